@@ -1,0 +1,54 @@
+cmake_minimum_required(VERSION 3.25)
+project(tailrace VERSION 0.1.0 LANGUAGES CXX)
+
+option(TAILRACE_BUILD_TESTS "Add the `tests` target" ON)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+# Each library may use only those above it.
+tailrace_library(io io LINKS fmt::fmt Threads::Threads xxhash_headers)
+target_compile_definitions(tailrace_io PUBLIC TAILRACE_LINKED_CHECKSUM)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  set_source_files_properties(io/checksum_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
+endif()
+
+tailrace_library(binlog binlog LINKS tailrace_io zstd::libzstd_shared)
+
+tailrace_library(schema schema schema/expression
+  LINKS tailrace_binlog pugixml::pugixml nlohmann_json::nlohmann_json)
+
+tailrace_library(intraday storage storage/intraday
+  LINKS tailrace_schema unordered_dense::unordered_dense Boost::headers)
+
+tailrace_library(history storage/history LINKS tailrace_intraday Parquet::parquet_shared)
+
+tailrace_library(index index LINKS tailrace_intraday roaring::roaring)
+
+tailrace_library(listeners listeners LINKS tailrace_index)
+
+tailrace_library(codegen codegen LINKS tailrace_listeners reproc++ ${CMAKE_DL_LIBS})
+
+tailrace_library(ingest ingest LINKS tailrace_codegen spdlog::spdlog)
+
+tailrace_library(import ingest/files LINKS tailrace_ingest Parquet::parquet_shared)
+
+tailrace_library(merge merge LINKS tailrace_import tailrace_history)
+
+tailrace_library(query query LINKS tailrace_merge duckdb)
+
+tailrace_library(daemon daemon LINKS tailrace_query tomlplusplus::tomlplusplus)
+
+add_subdirectory(cli)
+
+if(TAILRACE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+endif()

@@ -1,0 +1,150 @@
+#pragma once
+
+// A frame's header and how rows are written into one. docs/log-format.md gives the bytes.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "tailrace/binlog/column_buffer.hpp"
+#include "tailrace/binlog/limits.hpp"
+#include "tailrace/binlog/log_header.hpp"
+
+namespace tailrace::binlog {
+
+/// The numbers are stored in logs.
+enum class FrameKind : std::uint8_t {
+  commit = 1,   ///< its rows end a transaction
+  more = 2,     ///< its rows count only once a `commit` follows
+  rollback = 3, ///< voids the `more` frames since the last `commit`
+  synced = 4,   ///< every byte before it was durable when it was written
+  closed = 5,   ///< nothing follows
+};
+
+/// A place between two frames of a log.
+struct LogPosition {
+  std::uint64_t offset = 0;
+  std::uint64_t rows = 0;   ///< in the frames before, whether committed or not
+  std::uint32_t frames = 0; ///< before; wraps
+
+  friend bool operator==(const LogPosition& a, const LogPosition& b) {
+    return a.offset == b.offset && a.rows == b.rows && a.frames == b.frames;
+  }
+};
+
+struct FrameHeader {
+  static constexpr std::size_t size_bytes = 32;
+  static constexpr std::size_t checked_bytes = 28;
+
+  FrameKind kind = FrameKind::commit;
+  std::uint32_t payload_bytes = 0;
+  std::uint32_t rows = 0;
+  std::uint32_t sequence = 0;
+  std::uint64_t first_row = 0;
+  std::uint64_t payload_checksum = 0;
+
+  LogPosition end(std::uint64_t offset) const {
+    return {offset + size_bytes + payload_bytes, first_row + rows, sequence + 1};
+  }
+
+  void encode(char* out, const LogId& log) const {
+    io::store(out, payload_bytes);
+    io::store(out + 4, rows | (std::uint32_t{static_cast<std::uint8_t>(kind)} << 24U));
+    io::store(out + 8, first_row);
+    io::store(out + 16, payload_checksum);
+    io::store(out + 24, sequence);
+    io::store(out + checked_bytes, check(out, log));
+  }
+
+  /// Nothing unless these bytes are a frame header of that log, within the limits.
+  static std::optional<FrameHeader> decode(const char* in, const LogId& log) {
+    FrameHeader header;
+    header.payload_bytes = io::load<std::uint32_t>(in);
+    header.rows = io::load<std::uint32_t>(in + 4) & 0xFFFFFFU;
+    header.kind = io::load<FrameKind>(in + 7);
+    header.first_row = io::load<std::uint64_t>(in + 8);
+    header.payload_checksum = io::load<std::uint64_t>(in + 16);
+    header.sequence = io::load<std::uint32_t>(in + 24);
+    const bool has_rows = header.kind == FrameKind::commit || header.kind == FrameKind::more;
+    if (header.kind < FrameKind::commit || header.kind > FrameKind::closed ||
+        header.payload_bytes > max_frame_bytes || header.rows > (has_rows ? max_frame_rows : 0) ||
+        io::load<std::uint32_t>(in + checked_bytes) != check(in, log)) {
+      return std::nullopt;
+    }
+    return header;
+  }
+
+private:
+  static std::uint32_t check(const char* bytes, const LogId& log) {
+    return static_cast<std::uint32_t>(io::checksum({bytes, checked_bytes}, log.seed()));
+  }
+};
+
+/// The first byte of a column in a frame.
+inline constexpr std::uint8_t column_has_nulls = 1;
+inline constexpr std::uint8_t column_has_wide_lengths = 2;
+
+/// About how many bytes the column takes in a frame, and never fewer.
+inline std::size_t encoded_bytes(const ColumnView& column) {
+  const std::size_t base = 2 + (column.rows / 8);
+  if (column.type.is_fixed_width() || column.rows == 0) {
+    return base + (column.rows * width_bytes(column.type));
+  }
+  std::size_t size = 0;
+  if (column.codes != nullptr) {
+    for (std::size_t row = 0; row < column.rows; ++row) {
+      size += column.is_null(row) ? 0 : column.at<std::string_view>(row).size();
+    }
+  } else {
+    size = column.offsets[column.rows] - column.offsets[0];
+  }
+  return base + (4 * column.rows) +
+         (column.type.is_array ? encoded_bytes(column.elements->slice(column.offsets[0], size))
+                               : size);
+}
+
+template <class Length> void encode_lengths(const ColumnView& column, io::ByteBuffer& out) {
+  char* lengths = out.extend(column.rows * sizeof(Length));
+  const std::uint32_t* offsets = column.offsets;
+  for (std::size_t row = 0, rows = column.rows; row < rows; ++row) {
+    io::store(lengths + (row * sizeof(Length)),
+              static_cast<Length>(offsets[row + 1] - offsets[row]));
+  }
+}
+
+inline void encode_column(const ColumnView& column, io::ByteBuffer& out) {
+  if (column.codes != nullptr) {
+    ColumnBuffer plain(column.type);
+    plain.append(column);
+    encode_column(plain.view(), out);
+    return;
+  }
+  const bool is_fixed = column.type.is_fixed_width();
+  std::uint32_t length_bits = 0;
+  for (std::size_t row = 0; !is_fixed && row < column.rows; ++row) {
+    length_bits |= column.offsets[row + 1] - column.offsets[row];
+  }
+  const bool is_wide = length_bits > 0xFF;
+  ValidityBuffer validity;
+  validity.set_nulls(0, column);
+  out.put(static_cast<std::uint8_t>((validity.has_nulls() ? column_has_nulls : 0) |
+                                    (is_wide ? column_has_wide_lengths : 0)));
+  if (validity.has_nulls()) {
+    out.append({reinterpret_cast<const char*>(validity.bits(column.rows)), (column.rows + 7) / 8});
+  }
+  if (is_fixed) {
+    out.append({column.values, column.rows * width_bytes(column.type)});
+    return;
+  }
+  is_wide ? encode_lengths<std::uint32_t>(column, out) : encode_lengths<std::uint8_t>(column, out);
+  const std::uint32_t first = column.offsets[0];
+  const std::uint32_t size = column.offsets[column.rows] - first;
+  if (column.type.is_array) {
+    encode_column(column.elements->slice(first, size), out);
+  } else {
+    out.append({column.values + first, size});
+  }
+}
+
+} // namespace tailrace::binlog

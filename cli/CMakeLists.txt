@@ -1,0 +1,9 @@
+add_library(tailrace_command STATIC command.cpp)
+target_link_libraries(tailrace_command PUBLIC tailrace_io PRIVATE CLI11::CLI11)
+target_compile_definitions(tailrace_command PRIVATE TAILRACE_VERSION="${PROJECT_VERSION}")
+# Parsing arguments takes no time to speak of; optimising CLI11 does.
+target_compile_options(tailrace_command PRIVATE -O0)
+
+file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp)
+add_executable(tailrace tailrace_main.cpp ${commands})
+target_link_libraries(tailrace PRIVATE tailrace_command tailrace_daemon indicators::indicators)

@@ -1,0 +1,122 @@
+#include "tailrace/cli/command.hpp"
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <map>
+
+#include "tailrace/io/posix_file_system.hpp"
+
+namespace tailrace::cli {
+namespace {
+
+constexpr int failure_status = 1;
+constexpr int usage_status = 2;
+
+void add_root_option(CLI::App& app, std::string& root) {
+  app.add_option("--root", root, "The data root (default: $TAILRACE_ROOT, else ./tailrace-data)")
+      ->type_name("DIR");
+}
+
+CLI::App* chosen_command(CLI::App* app) {
+  const auto chosen = app->get_subcommands();
+  return chosen.empty() ? app : chosen_command(chosen.front());
+}
+
+} // namespace
+
+struct Command::Program {
+  CLI::App app;
+  std::string root;
+  std::map<const CLI::App*, std::function<int()>> actions;
+};
+
+Argument& Argument::required() {
+  option_->required();
+  return *this;
+}
+
+Argument& Argument::one_of(const std::vector<std::string>& choices) {
+  option_->check(CLI::IsMember(choices));
+  return *this;
+}
+
+Argument& Argument::value_name(const std::string& name) {
+  option_->type_name(name);
+  return *this;
+}
+
+Command Command::subcommand(const std::string& name, const std::string& description) {
+  CLI::App* found = app_->get_subcommand_no_throw(name);
+  app_->require_subcommand(0, 1);
+  return {found != nullptr ? found : app_->add_subcommand(name, description), program_};
+}
+
+Argument Command::argument(const std::string& name, Target target, const std::string& description) {
+  CLI::Option* option =
+      std::visit([&](auto* value) { return app_->add_option(name, *value, description); }, target);
+  if (std::holds_alternative<std::string*>(target) ||
+      std::holds_alternative<std::uint64_t*>(target)) {
+    option->capture_default_str();
+  }
+  if (name.starts_with('-')) {
+    option->allow_extra_args(false);
+  }
+  return Argument(option);
+}
+
+void Command::flag(const std::string& name, bool* target, const std::string& description) {
+  app_->add_flag(name, *target, description);
+}
+
+void Command::footer(const std::string& text) { app_->footer(text); }
+
+void Command::on_run(std::function<int()> action) { program_->actions[app_] = std::move(action); }
+
+void Command::on_root(std::function<int(const io::Root&)> action) {
+  if (program_->app.get_option_no_throw("--root") == nullptr) {
+    add_root_option(program_->app, program_->root);
+  }
+  if (app_ != &program_->app) {
+    add_root_option(*app_, program_->root);
+  }
+  on_run([program = program_, action = std::move(action)] {
+    const io::Path given =
+        program->root.empty() ? io::default_root_path() : io::Path(program->root);
+    const io::Path path = std::filesystem::absolute(given).lexically_normal();
+    return action(
+        io::Root(io::real_file_system(), path.has_filename() ? path : path.parent_path()));
+  });
+}
+
+int run_program(const std::string& name, const std::string& description, int argc, char** argv,
+                const std::function<void(Command)>& declare) {
+  Command::Program program{.app = CLI::App(description, name), .root = {}, .actions = {}};
+  program.app.set_version_flag("--version", name + " " TAILRACE_VERSION);
+  const auto report = [&](const std::exception& error, int status) {
+    std::fflush(stdout);
+    std::fprintf(stderr, "%s: %s\n", name.c_str(), error.what());
+    return status;
+  };
+  try {
+    declare(Command(&program.app, &program));
+    program.app.parse(argc, argv);
+    const auto action = program.actions.find(chosen_command(&program.app));
+    if (action == program.actions.end()) {
+      std::fputs(program.app.help().c_str(), stderr);
+      return usage_status;
+    }
+    const int status = action->second();
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      throw os_error(errno, "write", "standard output");
+    }
+    return status;
+  } catch (const CLI::ParseError& error) {
+    return program.app.exit(error) == 0 ? 0 : usage_status;
+  } catch (const UsageError& error) {
+    return report(error, usage_status);
+  } catch (const std::exception& error) {
+    return report(error, failure_status);
+  }
+}
+
+} // namespace tailrace::cli

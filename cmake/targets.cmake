@@ -1,0 +1,31 @@
+# How the project's own targets are built.
+
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_compile_options(-march=x86-64-v2)
+endif()
+add_link_options(LINKER:--as-needed)
+
+# Headers are included as "tailrace/<folder>/<name>.hpp", here and once installed.
+set(TAILRACE_INCLUDE_DIR ${PROJECT_BINARY_DIR}/include)
+file(MAKE_DIRECTORY ${TAILRACE_INCLUDE_DIR}/tailrace)
+foreach(folder io binlog schema storage index listeners codegen ingest merge query daemon cli
+               bench tests)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${TAILRACE_INCLUDE_DIR}/tailrace/${folder}
+       SYMBOLIC)
+endforeach()
+include_directories(${TAILRACE_INCLUDE_DIR})
+
+# tailrace_library(NAME FOLDER... LINKS LIBRARY...) builds every source in the folders.
+function(tailrace_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LINKS)
+  list(TRANSFORM arg_UNPARSED_ARGUMENTS APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  if(sources)
+    add_library(tailrace_${name} STATIC ${sources})
+    target_link_libraries(tailrace_${name} PUBLIC ${arg_LINKS})
+  else()
+    add_library(tailrace_${name} INTERFACE)
+    target_link_libraries(tailrace_${name} INTERFACE ${arg_LINKS})
+  endif()
+endfunction()
