@@ -1,0 +1,23 @@
+#pragma once
+
+// Comparing and suggesting the names that users write.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tailrace::schema {
+
+/// Whether they are equal but for the case of ASCII letters.
+bool same_name(std::string_view a, std::string_view b);
+
+/// What follows the last dot of a Java name.
+std::string_view last_part(std::string_view qualified);
+
+/// "did you mean X?" when one of `known` is close to `name`; otherwise a list of the first few.
+std::string suggest(std::string_view name, const std::vector<std::string>& known);
+
+/// The known name that `name` is likely a misspelling of, or an empty string.
+std::string closest_name(std::string_view name, const std::vector<std::string>& known);
+
+} // namespace tailrace::schema
