@@ -47,6 +47,7 @@ tailrace_library(query query LINKS tailrace_merge duckdb)
 tailrace_library(daemon daemon LINKS tailrace_query tomlplusplus::tomlplusplus)
 
 add_subdirectory(cli)
+add_subdirectory(examples EXCLUDE_FROM_ALL)
 
 if(TAILRACE_BUILD_TESTS)
   enable_testing()

@@ -27,6 +27,7 @@ dependencies:
   - unordered_dense=4.8.1
   - indicators=2.3
   - reproc-cpp=14.2.8.post0
+  - quill=7.3.0 # a peer in bench/, and no part of the product
   - tzdata
   - python=3.12
   - pip

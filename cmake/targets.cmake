@@ -1,6 +1,9 @@
 # How the project's own targets are built.
 
-add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+# Sanitizers, and compilers other than the pinned one, warn about code that is right.
+option(TAILRACE_WARNINGS_ARE_ERRORS "Compile with -Werror" ON)
+add_compile_options(-Wall -Wextra $<$<BOOL:${TAILRACE_WARNINGS_ARE_ERRORS}>:-Werror>
+                    -Wno-missing-field-initializers)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_compile_options(-march=x86-64-v2)
 endif()

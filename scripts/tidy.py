@@ -1,0 +1,159 @@
+"""clang-tidy with a cache. A file that passed is checked again only when it, something that it
+includes, its flags, the configuration or clang-tidy itself has changed."""
+
+import functools
+import hashlib
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+# The rest are about GCC's warnings and code generation, and clang rejects some.
+MEANINGFUL_FLAG = re.compile(r"-(D|U|I|isystem|std=|m|pthread)")
+# Its target sees every library's headers, so its flags suit a file that no target compiles.
+WIDEST_SOURCE = CHECKOUT / "cli" / "tailrace_main.cpp"
+
+
+@dataclass
+class Unit:
+    file: Path
+    flags: list[str]
+    target: str
+    # All that it reads, itself included. Empty when it cannot be preprocessed.
+    inputs: list[Path] = field(default_factory=list)
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.check_output(command, text=True).strip()
+
+
+@functools.cache
+def real_path(path: str) -> Path:
+    return Path(path).resolve()
+
+
+@functools.cache
+def digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+@functools.cache
+def toolchain_flags(compiler: str) -> list[str]:
+    """Makes clang read the same standard library and system headers as the build's GCC."""
+    return [
+        f"--gcc-install-dir={Path(output_of(compiler, '-print-libgcc-file-name')).parent}",
+        f"--sysroot={output_of(compiler, '-print-sysroot')}",
+        f"-isystem{Path(compiler).parents[1] / 'include'}",
+    ]
+
+
+def read_units(build: Path) -> dict[Path, Unit]:
+    units = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        compiler, *words = shlex.split(entry["command"].replace(" -isystem ", " -isystem"))
+        flags = [word for word in words if MEANINGFUL_FLAG.match(word)] + toolchain_flags(compiler)
+        target = re.findall(r"CMakeFiles/([^/]+)\.dir/", entry["output"])[0]
+        units[real_path(entry["file"])] = Unit(real_path(entry["file"]), flags, target)
+    return units
+
+
+class Tidy:
+    def __init__(self, build: Path, cache: Path, jobs: int) -> None:
+        self.build = build
+        self.cache = cache
+        self.jobs = jobs
+        self.setup = [
+            output_of("clang-tidy", "--version").splitlines()[:2],
+            digest(CHECKOUT / ".clang-tidy"),
+        ]
+
+    def check(self, files: list[Path]) -> bool:
+        """Headers are checked through the given sources that include them, else by themselves."""
+        if not files:
+            return True
+        known = read_units(self.build)
+        widest = known[WIDEST_SOURCE]
+        units = [known[file] for file in files if file in known]
+        self.generate_headers(units)
+        self.scan(units)
+        covered = {unit.file for unit in units} | {file for unit in units for file in unit.inputs}
+        rest = [Unit(file, ["-xc++", *widest.flags], "") for file in files if file not in covered]
+        self.scan(rest)
+
+        self.cache.mkdir(parents=True, exist_ok=True)
+        stale = [unit for unit in units + rest if not self.pass_mark(unit).exists()]
+        print(f"clang-tidy: {len(files)} files, {len(stale)} runs not cached", flush=True)
+        stale.sort(key=lambda unit: -len(unit.inputs))
+        passed = True
+        printed = set()
+        with ThreadPoolExecutor(self.jobs) as pool:
+            for output in pool.map(self.findings, stale):
+                passed = passed and not output
+                # A header's finding comes from every file that includes it.
+                for finding in re.split(r"^(?=\S+:\d+:\d+: error:)", output, flags=re.MULTILINE):
+                    if finding not in printed:
+                        printed.add(finding)
+                        print(finding, end="", flush=True)
+        return passed
+
+    def generate_headers(self, units: list[Unit]) -> None:
+        """Makes what each target needs before it can compile, such as generated loggers."""
+        steps = {f"cmake_object_order_depends_target_{unit.target}" for unit in units}
+        if steps:
+            ninja = ["ninja", "--quiet", "-C", str(self.build), f"-j{self.jobs}"]
+            subprocess.run([*ninja, *steps], check=True)
+
+    def scan(self, units: list[Unit]) -> None:
+        if not units:
+            return
+        by_file = {str(unit.file): unit for unit in units}
+        # The scanner finds clang's built-in headers from the compiler's path.
+        clang = str(shutil.which("clang-22"))
+        commands = [
+            {
+                "directory": str(CHECKOUT),
+                "file": file,
+                "arguments": [clang, *unit.flags, "-c", file],
+            }
+            for file, unit in by_file.items()
+        ]
+        with tempfile.NamedTemporaryFile("w") as database:
+            json.dump(commands, database)
+            database.flush()
+            # A file that fails here fails in clang-tidy too, which says why.
+            scanned = subprocess.run(
+                [
+                    *("clang-scan-deps", "-format=experimental-full", "-j", str(self.jobs)),
+                    f"-compilation-database={database.name}",
+                ],
+                capture_output=True,
+                check=False,
+            )
+        for result in json.loads(scanned.stdout)["translation-units"]:
+            for command in result["commands"]:
+                by_file[command["input-file"]].inputs = list(map(real_path, command["file-deps"]))
+
+    def pass_mark(self, unit: Unit) -> Path:
+        """The file whose existence says that the unit passed. Other checkouts share it."""
+        inputs = [f"{file} {digest(file)}" for file in unit.inputs]
+        text = "\n".join([str(self.setup), *unit.flags, *inputs]).replace(f"{CHECKOUT}/", "")
+        return self.cache / hashlib.sha256(text.encode()).hexdigest()
+
+    def findings(self, unit: Unit) -> str:
+        result = subprocess.run(
+            ["clang-tidy", "--quiet", unit.file, "--", "-w", *unit.flags],
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        if result.returncode != 0:
+            return result.stdout or f"clang-tidy failed on {unit.file}:\n{result.stderr}"
+        if unit.inputs:
+            self.pass_mark(unit).touch()
+        return ""
