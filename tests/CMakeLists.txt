@@ -5,6 +5,8 @@ add_custom_target(tests DEPENDS tailrace)
 add_compile_options(-O0)
 
 tailrace_library(test_support support LINKS tailrace_binlog Catch2::Catch2)
+file(GLOB simulator_sources CONFIGURE_DEPENDS support/simulated_*.cpp)
+set_source_files_properties(${simulator_sources} PROPERTIES COMPILE_OPTIONS -O2)
 
 # One program for each folder of tests, linked to the library of the same name.
 foreach(name io binlog schema intraday history index codegen ingest import merge query daemon)
@@ -17,3 +19,5 @@ foreach(name io binlog schema intraday history index codegen ingest import merge
     add_dependencies(tests test-${name})
   endif()
 endforeach()
+
+add_subdirectory(faults)

@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(test-faults ${sources})
+target_link_libraries(test-faults PRIVATE tailrace_test_support Catch2::Catch2WithMain)
+add_test(NAME faults COMMAND test-faults)
+add_dependencies(tests test-faults)
