@@ -34,15 +34,23 @@ struct LogPosition {
 };
 
 struct FrameHeader {
-  static constexpr std::size_t size_bytes = 32;
-  static constexpr std::size_t checked_bytes = 28;
+  static constexpr std::size_t size_bytes = 40;
+  static constexpr std::size_t checked_bytes = 36;
 
   FrameKind kind = FrameKind::commit;
+  /// Whether a transaction was open when the frame began.
+  bool continues = false;
   std::uint32_t payload_bytes = 0;
   std::uint32_t rows = 0;
   std::uint32_t sequence = 0;
   std::uint64_t first_row = 0;
   std::uint64_t payload_checksum = 0;
+  std::int64_t written_nanos = 0; ///< on the producer's system clock
+
+  /// Whether a transaction is open after the frame.
+  bool leaves_open() const {
+    return kind == FrameKind::synced ? continues : kind == FrameKind::more;
+  }
 
   LogPosition end(std::uint64_t offset) const {
     return {offset + size_bytes + payload_bytes, first_row + rows, sequence + 1};
@@ -50,10 +58,12 @@ struct FrameHeader {
 
   void encode(char* out, const LogId& log) const {
     io::store(out, payload_bytes);
-    io::store(out + 4, rows | (std::uint32_t{static_cast<std::uint8_t>(kind)} << 24U));
+    io::store(out + 4, rows | (continues ? continues_bit : 0));
+    io::store(out + 7, kind);
     io::store(out + 8, first_row);
     io::store(out + 16, payload_checksum);
-    io::store(out + 24, sequence);
+    io::store(out + 24, written_nanos);
+    io::store(out + 32, sequence);
     io::store(out + checked_bytes, check(out, log));
   }
 
@@ -61,11 +71,13 @@ struct FrameHeader {
   static std::optional<FrameHeader> decode(const char* in, const LogId& log) {
     FrameHeader header;
     header.payload_bytes = io::load<std::uint32_t>(in);
-    header.rows = io::load<std::uint32_t>(in + 4) & 0xFFFFFFU;
+    header.rows = io::load<std::uint32_t>(in + 4) & (continues_bit - 1);
+    header.continues = (io::load<std::uint32_t>(in + 4) & continues_bit) != 0;
     header.kind = io::load<FrameKind>(in + 7);
     header.first_row = io::load<std::uint64_t>(in + 8);
     header.payload_checksum = io::load<std::uint64_t>(in + 16);
-    header.sequence = io::load<std::uint32_t>(in + 24);
+    header.written_nanos = io::load<std::int64_t>(in + 24);
+    header.sequence = io::load<std::uint32_t>(in + 32);
     const bool has_rows = header.kind == FrameKind::commit || header.kind == FrameKind::more;
     if (header.kind < FrameKind::commit || header.kind > FrameKind::closed ||
         header.payload_bytes > max_frame_bytes || header.rows > (has_rows ? max_frame_rows : 0) ||
@@ -76,6 +88,8 @@ struct FrameHeader {
   }
 
 private:
+  static constexpr std::uint32_t continues_bit = 1U << 23U;
+
   static std::uint32_t check(const char* bytes, const LogId& log) {
     return static_cast<std::uint32_t>(io::checksum({bytes, checked_bytes}, log.seed()));
   }

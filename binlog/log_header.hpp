@@ -3,6 +3,7 @@
 // A log's header: the truth about what the file holds. docs/log-format.md gives the bytes.
 
 #include <array>
+#include <chrono>
 #include <cstdint>
 #include <random>
 #include <string>
@@ -15,6 +16,12 @@
 #include "tailrace/io/checksum.hpp"
 
 namespace tailrace::binlog {
+
+/// Nanoseconds since 1970 UTC.
+inline std::int64_t system_nanos() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::nanoseconds>(now).count();
+}
 
 /// Random, and the only identity of a log. All zeros means none.
 struct LogId {

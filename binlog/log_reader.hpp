@@ -100,9 +100,9 @@ public:
     return result;
   }
 
-  /// The first intact frame that starts after the present position, if there is one.
+  /// The first intact frame that starts at or after the present position, if there is one.
   std::optional<LogPosition> find_intact_frame() {
-    for (std::uint64_t offset = position_.offset + 1;; ++offset) {
+    for (std::uint64_t offset = position_.offset;; ++offset) {
       const char* bytes = load(offset, FrameHeader::size_bytes);
       if (bytes == nullptr) {
         return std::nullopt;
@@ -192,14 +192,11 @@ inline std::uint64_t find_good_end(const io::File& file, const OpenedLog& log) {
   std::uint64_t good_end = log.start.offset;
   std::uint64_t last_boundary = good_end;
   bool past_hole = false;
-  bool in_transaction = false;
   while (true) {
     const auto result = reader.next();
     if (const Frame* frame = std::get_if<Frame>(&result)) {
-      const FrameKind kind = frame->header.kind;
-      in_transaction = kind == FrameKind::synced ? in_transaction : kind == FrameKind::more;
-      past_hole = past_hole && kind != FrameKind::synced;
-      last_boundary = in_transaction ? last_boundary : reader.position().offset;
+      past_hole = past_hole && frame->header.kind != FrameKind::synced;
+      last_boundary = frame->header.leaves_open() ? last_boundary : reader.position().offset;
       good_end = past_hole ? good_end : last_boundary;
       continue;
     }

@@ -73,14 +73,16 @@ public:
     const std::string_view payload = pending_.view().substr(start + FrameHeader::size_bytes);
     TAILRACE_ASSERT(rows <= max_frame_rows && payload.size() <= max_frame_bytes);
     const FrameHeader header{kind,
+                             in_transaction_,
                              static_cast<std::uint32_t>(payload.size()),
                              static_cast<std::uint32_t>(rows),
                              position_.frames,
                              position_.rows,
-                             io::checksum(payload, header_.id.seed())};
+                             io::checksum(payload, header_.id.seed()),
+                             system_nanos()};
     header.encode(pending_.data() + start, header_.id);
     position_ = header.end(position_.offset);
-    in_transaction_ = kind == FrameKind::synced ? in_transaction_ : kind == FrameKind::more;
+    in_transaction_ = header.leaves_open();
     needs_sync_ = needs_sync_ || kind != FrameKind::synced;
     is_closing_ = kind == FrameKind::closed;
   }
@@ -181,8 +183,7 @@ private:
     io::FileSystem& fs = *options_.file_system;
     const io::Path path = options_.directory / log_file_name({header_.location, header_.sequence});
     if (!is_named_) {
-      const auto now = std::chrono::system_clock::now().time_since_epoch();
-      header_.created_nanos = std::chrono::duration_cast<std::chrono::nanoseconds>(now).count();
+      header_.created_nanos = system_nanos();
       const io::Path staged = options_.directory / ("." + path.filename().string());
       fs.remove(staged);
       const auto file = fs.open(staged, io::OpenMode::create_new);

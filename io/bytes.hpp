@@ -28,6 +28,22 @@ template <class T> void store(void* address, const T& value) {
   std::memcpy(address, &value, sizeof value);
 }
 
+/// `memcpy`, with no call for the short strings that most columns hold.
+inline void copy_bytes(char* out, std::string_view bytes) {
+  const char* in = bytes.data();
+  const std::size_t size = bytes.size();
+  if (size >= 8) {
+    std::memcpy(out, in, size);
+  } else if (size >= 4) {
+    store(out, load<std::uint32_t>(in));
+    store(out + size - 4, load<std::uint32_t>(in + size - 4));
+  } else if (size > 0) {
+    out[0] = in[0];
+    out[size / 2] = in[size / 2];
+    out[size - 1] = in[size - 1];
+  }
+}
+
 /// Growable bytes, aligned to 16, that are not zeroed when they grow. `slack_bytes` past the end
 /// may be read and overwritten, which lets short values be moved as whole words.
 class ByteBuffer {
@@ -63,11 +79,7 @@ public:
     resize(size_ + size);
     return data_.get() + size_ - size;
   }
-  void append(std::string_view bytes) {
-    if (!bytes.empty()) {
-      std::memcpy(extend(bytes.size()), bytes.data(), bytes.size());
-    }
-  }
+  void append(std::string_view bytes) { copy_bytes(extend(bytes.size()), bytes); }
   void fill(std::size_t count, int byte) { std::memset(extend(count), byte, count); }
   template <class T> void put(const T& value) {
     static_assert(std::is_trivially_copyable_v<T>);
