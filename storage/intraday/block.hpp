@@ -45,6 +45,8 @@ public:
   Bounds bounds(const schema::Column& column) const;
   /// The ids and types that it was written with. A column that is all null is left out.
   std::vector<schema::Column> stored_columns() const;
+  /// Checks every column's checksum.
+  void check() const;
 
 private:
   std::shared_ptr<const BlockFile> file_;

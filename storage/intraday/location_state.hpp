@@ -26,7 +26,8 @@ struct Derived {
   /// Says what was computed, from which columns. A reader uses only the definition it expects.
   std::string definition;
   std::vector<Extent> extents;
-  /// It accounts for the rows numbered below this.
+  /// The rows that it accounts for. It starts past 0 when it was built after a purge.
+  std::uint64_t first_row = 0;
   std::uint64_t end_row = 0;
 };
 
@@ -39,7 +40,8 @@ struct LedgerEntry {
   std::uint64_t first_row = 0;
   /// Whose listener read it.
   std::uint32_t schema_version = 0;
-  /// Where the last frame read starts, and its header, to notice a log that was rewritten.
+  /// Where the last frame read starts, and a checksum of its header, to notice a log that was
+  /// rewritten.
   std::uint64_t last_frame_offset = 0;
   std::uint64_t last_frame_checksum = 0;
   /// `log skip` gave this stretch up.

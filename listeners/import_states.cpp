@@ -1,0 +1,81 @@
+#include "tailrace/listeners/import_states.hpp"
+
+#include "tailrace/index/partition_index.hpp"
+
+namespace tailrace::listeners {
+namespace {
+
+using States = std::vector<std::unique_ptr<index::ImportState>>;
+
+/// A row counter needs nothing here: every commit carries the location's row count.
+States states_of(const schema::Table& table) {
+  States states;
+  if (const auto keys = index::partition_index_keys(table); !keys.empty()) {
+    states.push_back(index::make_partition_index(keys));
+  }
+  return states;
+}
+
+class Output final : public index::DerivedOutput {
+public:
+  Output(storage::LocationWriter& writer, std::string definition)
+      : writer_(&writer), definition_(std::move(definition)) {}
+
+  storage::Derived& derived() { return writer_->derived(definition_); }
+  void append(storage::BlockBuilder& rows) override { writer_->append_derived(definition_, rows); }
+  void clear() override { derived().extents.clear(); }
+
+private:
+  storage::LocationWriter* writer_;
+  std::string definition_;
+};
+
+} // namespace
+
+bool ImportStates::are_current(const schema::Table& table, const storage::LocationState& state) {
+  const States states = states_of(table);
+  return states.size() == state.derived.size() &&
+         std::ranges::all_of(states, [&](const auto& each) {
+           return state.find_derived(each->definition()) != nullptr;
+         });
+}
+
+ImportStates::ImportStates(const schema::Table& table, storage::LocationWriter& writer)
+    : writer_(&writer), states_(states_of(table)) {
+  storage::LocationState& stored = writer.state();
+  std::erase_if(stored.derived, [&](const storage::Derived& derived) {
+    return !std::ranges::contains(states_, derived.definition, &index::ImportState::definition);
+  });
+  const auto blocks_of = [&](const std::vector<storage::Extent>& extents) {
+    return storage::read_blocks(writer.store().root(), writer.store().location(), extents);
+  };
+  for (const auto& state : states_) {
+    if (const storage::Derived* derived = stored.find_derived(state->definition())) {
+      state->restore(blocks_of(derived->extents), derived->end_row);
+      continue;
+    }
+    state->restore({}, 0);
+    const std::vector<storage::Block> blocks = blocks_of(stored.row_extents());
+    writer.derived(state->definition()).first_row =
+        blocks.empty() ? stored.end_row : blocks.front().first_row();
+    for (const storage::Block& block : blocks) {
+      add(*state, index::rows_of(block));
+    }
+    writer.derived(state->definition()).end_row = stored.end_row;
+  }
+}
+
+void ImportStates::add(storage::BlockBuilder& rows) {
+  const auto column = [&](const schema::Column& wanted) { return rows.column(wanted); };
+  for (const auto& state : states_) {
+    add(*state, {rows.rows(), writer_->state().end_row, column});
+  }
+}
+
+void ImportStates::add(index::ImportState& state, const index::Rows& rows) {
+  Output output(*writer_, state.definition());
+  state.add(rows, output);
+  output.derived().end_row = rows.first_row + rows.count;
+}
+
+} // namespace tailrace::listeners
