@@ -38,7 +38,7 @@ tailrace_library(codegen codegen LINKS tailrace_listeners reproc++ ${CMAKE_DL_LI
 
 tailrace_library(ingest ingest LINKS tailrace_codegen spdlog::spdlog)
 
-tailrace_library(import ingest/files LINKS tailrace_ingest Parquet::parquet_shared)
+tailrace_library(import ingest/files LINKS tailrace_ingest Parquet::parquet_shared Iconv::Iconv)
 
 tailrace_library(merge merge LINKS tailrace_import tailrace_history)
 

@@ -6,10 +6,13 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "tailrace/binlog/table_writer.hpp"
+#include "tailrace/ingest/files/table_rows.hpp"
 #include "tailrace/schema/table.hpp"
 
 struct ArrowArray;
@@ -17,15 +20,6 @@ struct ArrowArrayStream;
 struct ArrowSchema;
 
 namespace tailrace::ingest {
-
-/// Rows that have a table's own types. It owns nothing.
-struct TableRows {
-  std::size_t count = 0;
-  /// One for each of `Table::columns`.
-  std::vector<binlog::ColumnView> columns;
-  /// Empty, or one for each partitioning column: its values as a partition spells them, never null.
-  std::vector<binlog::ColumnView> partition_values;
-};
 
 /// Writes one source's rows to logs in the table-shaped format. Use it from one thread at a time.
 ///
@@ -41,8 +35,8 @@ public:
 
   /// Takes a record batch, which is a struct array, and does not release it. Columns are matched by
   /// name; one that the batch lacks is null, and one that the table lacks is refused. A value is
-  /// converted only when nothing is lost, and times without a zone are UTC, as SQL gives them. A
-  /// refusal names the row and column, and takes none of the batch.
+  /// converted only when nothing is lost. A refusal names the row and column, and takes none of
+  /// the batch.
   void add(const ArrowSchema& schema, const ArrowArray& batch,
            const std::optional<binlog::Partition>& partition, binlog::Transaction transaction);
   /// The same for every batch of a stream, flushing as it goes. It leaves the transaction open, and
@@ -51,6 +45,9 @@ public:
   void add(const TableRows& rows, const std::optional<binlog::Partition>& partition,
            binlog::Transaction transaction);
 
+  /// The zone of times that carry none. It starts as the table's; those that SQL gives are `UTC`.
+  void set_time_zone(std::string zone);
+
   const schema::Table& table() const { return table_; }
   /// To commit, roll back, flush, sync and close.
   binlog::TableWriter& writer() { return writer_; }
@@ -58,10 +55,14 @@ public:
   const std::map<binlog::Partition, std::uint64_t>& rows_added() const { return rows_added_; }
 
 private:
+  struct Matching;
+
   schema::Table table_;
   binlog::TableWriter writer_;
   PartitionCheck check_;
   std::map<binlog::Partition, std::uint64_t> rows_added_;
+  std::string time_zone_;
+  std::shared_ptr<Matching> matching_;
 };
 
 } // namespace tailrace::ingest

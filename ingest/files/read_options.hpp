@@ -19,7 +19,9 @@ struct ReadOptions {
   std::optional<std::string> delimiter;
   bool no_header = false;
   std::uint64_t skip_lines = 0;
-  std::uint64_t skip_footer = 0;
+  std::optional<std::uint64_t> skip_footer;
+  bool no_quotes = false;
+  bool keep_spaces = false;
 
   std::optional<std::string> import_source;
   std::optional<std::string> constant;
