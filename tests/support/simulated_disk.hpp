@@ -88,6 +88,8 @@ public:
   /// Every file under the directory, at any depth, sorted.
   std::vector<io::Path> files(const io::Path& directory = "/") const;
   std::string contents(const io::Path& file) const;
+  /// Whether a sync failed, and some of the bytes that it dropped were not written again.
+  bool has_dropped_bytes(const io::Path& file) const;
   /// Damages a file that exists: it has these bytes, durably.
   void overwrite(const io::Path& file, std::string bytes);
 
@@ -129,6 +131,7 @@ public:
   void sync_directory(const io::Path& directory) override;
   std::string boot_id() override;
   std::uint64_t monotonic_nanos() override;
+  std::int64_t boot_nanos();
 
 private:
   std::shared_ptr<SimulatedProcessState> state_;

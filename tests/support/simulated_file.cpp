@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 #include <new>
+#include <utility>
 
 #include "tailrace/tests/support/simulated_machine.hpp"
 
@@ -80,8 +81,14 @@ public:
       contents.sync();
     } else if (call.fault() == FaultKind::io_error || call.fault() == FaultKind::no_space) {
       contents.fail_sync();
+      const auto [first, last] = machine().descriptors.equal_range(descriptor_.node);
+      std::for_each(first, last, [](const auto& entry) { entry.second->has_sync_error = true; });
     }
+    const bool has_error = std::exchange(descriptor_.has_sync_error, false);
     call.fail_if_struck();
+    if (has_error) {
+      throw os_error(EIO, "sync", path_.string());
+    }
   }
 
   void start_writeback(std::uint64_t /*offset*/, std::uint64_t /*size*/) override {}

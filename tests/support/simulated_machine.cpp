@@ -7,7 +7,6 @@
 namespace tailrace::testing {
 namespace {
 
-constexpr std::int64_t start_wall_nanos = 1'700'000'000'000'000'000;
 constexpr std::uint64_t operation_nanos = 1000;
 
 bool can_strike(FaultKind kind, Operation operation) {
@@ -60,7 +59,7 @@ std::int64_t SimulatedMachine::wall_nanos() const {
 
 void SimulatedMachine::lose_power(PowerLoss loss) {
   ++boot;
-  boot_nanos = elapsed_nanos;
+  boot_nanos = ++elapsed_nanos;
   mappings.clear();
   tree.lose_power(loss, random);
 }
@@ -148,6 +147,11 @@ std::vector<io::Path> SimulatedDisk::files(const io::Path& directory) const {
 std::string SimulatedDisk::contents(const io::Path& file) const {
   const std::scoped_lock lock(machine_->mutex);
   return machine_->tree.at(existing(machine_->tree, file)).contents.cached();
+}
+
+bool SimulatedDisk::has_dropped_bytes(const io::Path& file) const {
+  const std::scoped_lock lock(machine_->mutex);
+  return machine_->tree.at(existing(machine_->tree, file)).contents.has_dropped_bytes();
 }
 
 void SimulatedDisk::overwrite(const io::Path& file, std::string bytes) {

@@ -8,6 +8,8 @@
 
 namespace tailrace::testing {
 
+inline constexpr std::int64_t start_wall_nanos = 1'700'000'000'000'000'000;
+
 struct SimulatedProcessState {
   std::shared_ptr<SimulatedMachine> machine;
   std::uint64_t boot = 0;
@@ -27,6 +29,8 @@ struct SimulatedDescriptor {
   std::shared_ptr<SimulatedProcessState> process;
   NodeId node = no_node;
   std::vector<std::pair<io::LockKind, io::LockRange>> locks;
+  /// Linux reports a failed write-back once to every descriptor that was open at the time.
+  bool has_sync_error = false;
 };
 
 struct SimulatedMapping {
@@ -47,7 +51,7 @@ struct SimulatedMachine {
   std::uint64_t boot = 1;
   std::uint64_t boot_nanos = 0;
   std::uint64_t elapsed_nanos = 0;
-  std::multimap<NodeId, const SimulatedDescriptor*> descriptors;
+  std::multimap<NodeId, SimulatedDescriptor*> descriptors;
   std::map<NodeId, std::vector<SimulatedMapping>> mappings;
 };
 

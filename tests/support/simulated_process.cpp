@@ -199,6 +199,11 @@ void SimulatedProcess::sync_directory(const io::Path& directory) {
 
 std::string SimulatedProcess::boot_id() { return "boot-" + std::to_string(state_->boot); }
 
+std::int64_t SimulatedProcess::boot_nanos() {
+  const std::scoped_lock lock(state_->machine->mutex);
+  return start_wall_nanos + static_cast<std::int64_t>(state_->machine->boot_nanos);
+}
+
 std::uint64_t SimulatedProcess::monotonic_nanos() {
   SimulatedMachine& machine = *state_->machine;
   const std::scoped_lock lock(machine.mutex);

@@ -54,6 +54,20 @@ void SimulatedContents::sync() {
   touched_ = durable_ != cached_;
 }
 
+void SimulatedContents::fail_sync() {
+  unsynced_.clear();
+  has_failed_ = true;
+}
+
+bool SimulatedContents::has_dropped_bytes() const {
+  if (!has_failed_) {
+    return false;
+  }
+  SimulatedContents saved = *this;
+  saved.sync();
+  return !saved.is_synced();
+}
+
 void SimulatedContents::drop_cache() {
   const std::size_t size = cached_.size();
   cached_ = durable_;
@@ -67,7 +81,7 @@ void SimulatedContents::overwrite(std::string bytes) {
   durable_ = bytes;
   cached_ = std::move(bytes);
   unsynced_.clear();
-  touched_ = false;
+  touched_ = has_failed_ = false;
 }
 
 void SimulatedContents::lose_power(PowerLoss loss, Random& random) {

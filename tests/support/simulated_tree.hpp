@@ -15,9 +15,10 @@ class SimulatedContents {
 public:
   const std::string& cached() const { return cached_; }
   bool is_synced() const { return !touched_; }
+  bool has_dropped_bytes() const;
   void write(std::uint64_t offset, std::string bytes);
   void sync();
-  void fail_sync() { unsynced_.clear(); }
+  void fail_sync();
   void drop_cache();
   void lose_power(PowerLoss loss, Random& random);
   void overwrite(std::string bytes);
@@ -34,6 +35,7 @@ private:
   std::string cached_;
   std::string durable_;
   std::vector<Write> unsynced_;
+  bool has_failed_ = false;
   bool touched_ = false; ///< the cache may differ from the platter
 };
 
