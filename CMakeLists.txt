@@ -36,7 +36,7 @@ tailrace_library(listeners listeners LINKS tailrace_index)
 
 tailrace_library(codegen codegen LINKS tailrace_listeners reproc++ ${CMAKE_DL_LIBS})
 
-tailrace_library(ingest ingest LINKS tailrace_codegen spdlog::spdlog)
+tailrace_library(ingest ingest LINKS tailrace_codegen)
 
 tailrace_library(import ingest/files LINKS tailrace_ingest Parquet::parquet_shared Iconv::Iconv)
 
@@ -44,7 +44,7 @@ tailrace_library(merge merge LINKS tailrace_import tailrace_history)
 
 tailrace_library(query query LINKS tailrace_merge duckdb)
 
-tailrace_library(daemon daemon LINKS tailrace_query tomlplusplus::tomlplusplus)
+tailrace_library(daemon daemon LINKS tailrace_query spdlog::spdlog tomlplusplus::tomlplusplus)
 
 add_subdirectory(cli)
 add_subdirectory(examples EXCLUDE_FROM_ALL)

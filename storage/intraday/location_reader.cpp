@@ -71,6 +71,20 @@ LocationState read_durable_state(const io::Root& root, const binlog::Location& l
   return read_checkpoint_file(root.fs(), location_directory(root, location));
 }
 
+void check_extent_sizes(const io::Root& root, const binlog::Location& location,
+                        const LocationState& state) {
+  const io::Path directory = location_directory(root, location);
+  for (const Extent& extent : state.all_extents()) {
+    const auto info = root.fs().stat(extent_path(directory, extent));
+    if (!info || info->size < extent.size_bytes) {
+      throw Error(info ? fmt::format("the file has {} bytes, but should have {}", info->size,
+                                     extent.size_bytes)
+                       : "the file is missing",
+                  extent_path(directory, extent), rebuild_remedy);
+    }
+  }
+}
+
 std::vector<Block> read_blocks(const io::Root& root, const binlog::Location& location,
                                const std::vector<Extent>& extents) {
   const io::Path directory = location_directory(root, location);

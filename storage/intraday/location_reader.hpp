@@ -30,6 +30,10 @@ LocationState read_visible_state(const io::Root& root, const binlog::Location& l
 /// What would survive a power loss. Its files may be read under a lease like any other state's.
 LocationState read_durable_state(const io::Root& root, const binlog::Location& location);
 
+/// Throws an Error that names a file of the state that is missing or cut short. It reads none.
+void check_extent_sizes(const io::Root& root, const binlog::Location& location,
+                        const LocationState& state);
+
 /// Maps the extents and lists their blocks. For rows pass `state.row_extents()`.
 std::vector<Block> read_blocks(const io::Root& root, const binlog::Location& location,
                                const std::vector<Extent>& extents);
