@@ -135,7 +135,12 @@ public:
     begin_log();
   }
 
-  const Location& location() const { return header_.location; }
+  /// Gives back the memory that frames are encoded in, when they have all been written.
+  void release_buffer() {
+    if (pending_.empty()) {
+      pending_ = {};
+    }
+  }
 
 private:
   static constexpr std::uint64_t writeback_bytes = 16 << 20;

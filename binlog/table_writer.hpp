@@ -100,6 +100,9 @@ public:
     }
     for (auto next = writers_.begin(); next != writers_.end();) {
       const bool is_done = next->second.writer.is_idle() && next->second.last_use != uses_;
+      if (uses_ - next->second.last_use > max_open_partitions) {
+        next->second.writer.release_buffer();
+      }
       next = is_done ? writers_.erase(next) : std::next(next);
     }
   }

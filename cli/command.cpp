@@ -1,5 +1,7 @@
 #include "tailrace/cli/command.hpp"
 
+#include <sys/resource.h>
+
 #include <CLI/CLI.hpp>
 #include <cstdio>
 #include <map>
@@ -15,6 +17,15 @@ constexpr int usage_status = 2;
 void add_root_option(CLI::App& app, std::string& root) {
   app.add_option("--root", root, "The data root (default: $TAILRACE_ROOT, else ./tailrace-data)")
       ->type_name("DIR");
+}
+
+/// An import keeps two descriptors for each partition that it touches. The usual soft limit of
+/// 1,024 is there only for programs that call `select`.
+void raise_descriptor_limit() {
+  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+  }
 }
 
 CLI::App* chosen_command(CLI::App* app) {
@@ -90,6 +101,7 @@ void Command::on_root(std::function<int(const io::Root&)> action) {
 
 int run_program(const std::string& name, const std::string& description, int argc, char** argv,
                 const std::function<void(Command)>& declare) {
+  raise_descriptor_limit();
   Command::Program program{.app = CLI::App(description, name), .root = {}, .actions = {}};
   program.app.set_version_flag("--version", name + " " TAILRACE_VERSION);
   const auto report = [&](const std::exception& error, int status) {
