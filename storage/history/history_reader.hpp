@@ -3,21 +3,14 @@
 // Reading history's Parquet files as ColumnViews of today's schema.
 
 #include <cstddef>
-#include <limits>
 #include <memory>
 #include <span>
 #include <vector>
 
-#include "tailrace/storage/column_mapping.hpp"
+#include "tailrace/storage/history/parquet_source.hpp"
 #include "tailrace/storage/history/snapshot.hpp"
 
 namespace tailrace::storage {
-
-/// Positions within a row group. What lies past its end is ignored.
-struct RowRange {
-  std::size_t first = 0;
-  std::size_t count = std::numeric_limits<std::size_t>::max();
-};
 
 /// Decoded rows, which own their memory. As in a Block, fixed-width values are aligned to 16 bytes,
 /// validity starts at bit 0 of whole 64-bit words, and the code of a null row is 0. A dictionary

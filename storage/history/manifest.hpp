@@ -40,6 +40,12 @@ struct RowGroup {
   std::vector<ColumnChunk> chunks; ///< one for each of the file's columns
 };
 
+struct FileColumn {
+  schema::ColumnId id = 0;
+  std::string name;
+  binlog::Type type;
+};
+
 enum class FileKind : std::uint8_t { merged = 0, late = 1, side_fill = 2 };
 
 /// A Parquet file. It never changes, and its name is never used again.
@@ -53,7 +59,7 @@ struct HistoryFile {
   std::int64_t written_nanos = 0;
   std::uint32_t schema_version = 0;
   /// As they were when it was written, with `_source` and `_seq` last.
-  std::vector<schema::Column> columns;
+  std::vector<FileColumn> columns;
   std::vector<RowGroup> row_groups;
 
   std::uint64_t rows() const;
@@ -70,6 +76,8 @@ struct MergedSource {
   std::string source;
   /// Each row numbered below this is in a file, or was replaced or dropped on purpose.
   std::uint64_t end_row = 0;
+  /// From this row on, none was dropped.
+  std::uint64_t whole_from = 0;
   /// The location's first log, which tells its rows from those of a namesake in another root.
   binlog::LogId first_log;
 };

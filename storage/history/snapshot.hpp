@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -68,6 +69,10 @@ struct PartitionSnapshot {
 
 /// Which intraday state a snapshot is made from.
 enum class Rows : std::uint8_t { visible, durable };
+
+/// How a reader finds a file of a partition. `file` must outlive the result.
+FileSnapshot locate_file(const io::Root& root, const schema::Table& table,
+                         const binlog::Partition& partition, const HistoryFile& file);
 
 /// Holds a reader's lease, so whatever it names can be read for as long as it lives. Each partition
 /// is fixed when it is first opened. Any thread may call it.
