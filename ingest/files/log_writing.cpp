@@ -67,12 +67,10 @@ WriteReport write_staged(const io::Root& root, const schema::Table& table,
   std::map<binlog::Partition, binlog::LogWriter> held;
   std::set<std::string> linked;
   const auto hold = [&](const binlog::Partition& partition) {
-    const auto [entry, is_new] =
-        held.try_emplace(partition, logs, table.name, partition, binlog::LogLayout{});
-    if (!is_new) {
+    if (!held.try_emplace(partition, logs, table.name, partition, binlog::LogLayout{}).second) {
       return;
     }
-    const std::string prefix = binlog::log_name_prefix(entry->second.location());
+    const std::string prefix = binlog::log_name_prefix({table.name, partition, logs.source});
     std::map<std::uint64_t, std::string> names;
     for (const io::DirectoryEntry& file : fs.list(logs.directory)) {
       if (const auto name =
