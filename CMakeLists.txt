@@ -44,7 +44,10 @@ tailrace_library(merge merge LINKS tailrace_import tailrace_history)
 
 tailrace_library(query query LINKS tailrace_merge duckdb)
 
-tailrace_library(daemon daemon LINKS tailrace_query spdlog::spdlog tomlplusplus::tomlplusplus)
+tailrace_library(net daemon/net LINKS tailrace_io Boost::headers OpenSSL::SSL)
+
+tailrace_library(daemon daemon
+  LINKS tailrace_query tailrace_net spdlog::spdlog tomlplusplus::tomlplusplus)
 
 add_subdirectory(cli)
 add_subdirectory(examples EXCLUDE_FROM_ALL)
