@@ -19,6 +19,7 @@ dependencies:
   - fmt=12.1.0
   - spdlog=1.17.0
   - zstd=1.5.7
+  - openssl=3.6.5
   - catch2=3.16.0
   - croaring=4.7.0
   - cli11=2.7.2
