@@ -40,7 +40,7 @@ tailrace_library(ingest ingest LINKS tailrace_codegen)
 
 tailrace_library(import ingest/files LINKS tailrace_ingest Parquet::parquet_shared Iconv::Iconv)
 
-tailrace_library(merge merge LINKS tailrace_import tailrace_history)
+tailrace_library(merge merge merge/sorting LINKS tailrace_import tailrace_history)
 
 tailrace_library(query query LINKS tailrace_merge duckdb)
 

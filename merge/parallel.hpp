@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace tailrace::merge {
+
+/// Runs `work(worker, item)` for items from 0, in order of starting, on at most `threads` threads
+/// of which the caller's is one. No item starts after a failure, which is thrown here, or once
+/// `may_go_on` is false. Returns how many were done.
+std::size_t run_in_parallel(std::size_t threads, std::size_t items,
+                            const std::function<void(std::size_t, std::size_t)>& work,
+                            const std::function<bool()>& may_go_on = {});
+
+} // namespace tailrace::merge

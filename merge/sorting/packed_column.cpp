@@ -1,0 +1,223 @@
+#include "tailrace/merge/sorting/packed_column.hpp"
+
+#include <bit>
+
+#include "tailrace/merge/sorting/shared_dictionary.hpp"
+#include "tailrace/storage/vectorized.hpp"
+
+namespace tailrace::merge {
+namespace {
+
+using binlog::ColumnView;
+
+bool is_number(binlog::Type type) {
+  return type.is_fixed_width() && binlog::width_bytes(type) <= sizeof(std::uint64_t);
+}
+
+/// Numbers move as words of their width, whatever they mean.
+template <class Visitor> void with_word(std::size_t width, Visitor visitor) {
+  switch (width) {
+  case 1:
+    return visitor(std::uint8_t{});
+  case 2:
+    return visitor(std::uint16_t{});
+  case 4:
+    return visitor(std::uint32_t{});
+  default:
+    return visitor(std::uint64_t{});
+  }
+}
+
+/// The least word, taken as signed, and the distance to the greatest.
+template <class Word>
+TAILRACE_VECTORIZED std::pair<Word, Word> range_of(const char* values, std::size_t rows) {
+  using Signed = std::make_signed_t<Word>;
+  auto min = io::load<Signed>(values);
+  auto max = min;
+  for (std::size_t row = 0; row < rows; ++row) {
+    const auto value = io::load<Signed>(values + (row * sizeof(Word)));
+    min = value < min ? value : min;
+    max = value > max ? value : max;
+  }
+  return {static_cast<Word>(min),
+          static_cast<Word>(static_cast<Word>(max) - static_cast<Word>(min))};
+}
+
+template <class From, class To>
+void gather_words(const char* values, std::span<const std::uint32_t> rows, From base,
+                  io::ByteBuffer& out) {
+  out.resize(rows.size() * sizeof(To));
+  To* target = out.as<To>();
+  for (const std::uint32_t row : rows) {
+    *target++ = static_cast<To>(io::load<From>(values + (row * sizeof(From))) - base);
+  }
+}
+
+PackedColumn store_plainly(const ColumnView& column, RunSpace& space) {
+  PackedColumn packed{.type = column.type};
+  if (column.validity != nullptr) {
+    packed.validity =
+        space.put({reinterpret_cast<const char*>(column.validity), (column.rows + 7) / 8});
+  }
+  if (column.type.is_fixed_width()) {
+    packed.width = binlog::width_bytes(column.type);
+    packed.values = space.put({column.values, column.rows * packed.width});
+    return packed;
+  }
+  packed.offsets = space.put(
+      {reinterpret_cast<const char*>(column.offsets), (column.rows + 1) * sizeof(std::uint32_t)});
+  packed.values =
+      space.put({column.values, column.type.is_array ? 0 : column.offsets[column.rows]});
+  if (column.type.is_array) {
+    packed.elements.push_back(store_plainly(*column.elements, space));
+  }
+  return packed;
+}
+
+} // namespace
+
+void PackedColumn::unpack(const io::Mapping& spill, std::size_t first, std::size_t count,
+                          char* target) const {
+  const char* source = values.in(spill) + (first * width);
+  if (!is_number(type)) {
+    std::copy_n(source, count * width, target);
+    return;
+  }
+  with_word(binlog::width_bytes(type), [&]<class Word>(Word) {
+    Word* words = reinterpret_cast<Word*>(target);
+    const auto least = static_cast<Word>(base);
+    if (width == 0) {
+      std::fill_n(words, count, least);
+      return;
+    }
+    with_word(width, [&]<class Narrow>(Narrow) {
+      const auto* narrow = reinterpret_cast<const Narrow*>(source);
+      std::transform(narrow, narrow + count, words,
+                     [least](Narrow value) { return static_cast<Word>(least + value); });
+    });
+  });
+}
+
+ColumnView PackedColumn::view(const io::Mapping& spill, std::size_t rows) const {
+  ColumnView column{.type = type, .rows = rows, .values = values.in(spill)};
+  column.validity = validity ? reinterpret_cast<const std::uint8_t*>(validity->in(spill)) : nullptr;
+  column.offsets =
+      type.is_fixed_width() ? nullptr : reinterpret_cast<const std::uint32_t*>(offsets.in(spill));
+  return column;
+}
+
+std::uint64_t PackedColumn::variable_bytes(const io::Mapping& spill, std::size_t row) const {
+  if (type.is_fixed_width()) {
+    return 0;
+  }
+  // An element costs its levels and its copies while it is encoded.
+  constexpr std::uint64_t element_bytes = 16;
+  const std::uint32_t offset = view(spill, row).offsets[row];
+  return type.is_array ? (offset * element_bytes) + elements[0].variable_bytes(spill, offset)
+                       : offset;
+}
+
+PackedColumn ColumnMover::pack(const ColumnView& column, std::span<const std::uint32_t> rows,
+                               RunSpace& space) {
+  if (!is_number(column.type)) {
+    return store_plainly(gather(column, rows), space);
+  }
+  PackedColumn packed{.type = column.type};
+  if (gather_validity(column, rows) != nullptr) {
+    packed.validity = space.put(bits_.view());
+  }
+  values_.clear();
+  with_word(binlog::width_bytes(column.type), [&]<class Word>(Word) {
+    const auto [least, distance] = range_of<Word>(column.values, column.rows);
+    packed.base = least;
+    if (distance != 0) {
+      packed.width = std::bit_ceil((static_cast<std::size_t>(std::bit_width(distance)) + 7) / 8);
+      with_word(packed.width, [&]<class Narrow>(Narrow) {
+        gather_words<Word, Narrow>(column.values, rows, least, values_);
+      });
+    }
+  });
+  packed.values = space.put(values_.view());
+  return packed;
+}
+
+ColumnView ColumnMover::join(std::span<const ColumnSlice> slices, const io::Mapping& spill,
+                             const ColumnView& entries) {
+  const auto plain = std::ranges::find_if(
+      slices, [](const ColumnSlice& slice) { return !slice.column->type.is_fixed_width(); });
+  const auto view_of = [&](const ColumnSlice& slice) {
+    ColumnView view = slice.column->view(spill, slice.count);
+    view.validity_offset = slice.first;
+    view.offsets += view.offsets != nullptr ? slice.first : 0;
+    return view;
+  };
+  if (plain == slices.end()) {
+    const binlog::Type type = slices.front().column->type;
+    const std::size_t width = binlog::width_bytes(type);
+    std::size_t rows = 0;
+    values_.clear();
+    validity_.clear();
+    for (const ColumnSlice& slice : slices) {
+      slice.column->unpack(spill, slice.first, slice.count, values_.extend(slice.count * width));
+      validity_.set_nulls(rows, view_of(slice));
+      rows += slice.count;
+    }
+    return {type, rows, validity_.bits(rows), 0, values_.data()};
+  }
+  binlog::ColumnBuffer& buffer = empty_buffer(plain->column->type);
+  for (const ColumnSlice& slice : slices) {
+    ColumnView view = view_of(slice);
+    ColumnView elements;
+    if (view.type.is_array) {
+      elements = slice.column->elements[0].view(spill, view.offsets[view.rows]);
+      view.elements = &elements;
+    } else if (view.type == code_type) {
+      values_.resize(slice.count * sizeof(std::uint32_t));
+      slice.column->unpack(spill, slice.first, slice.count, values_.data());
+      view = {entries.type,   view.rows,       view.validity,  view.validity_offset,
+              entries.values, entries.offsets, values_.data(), sizeof(std::uint32_t),
+              entries.rows};
+    }
+    buffer.append(view);
+  }
+  return buffer.view();
+}
+
+ColumnView ColumnMover::gather(const ColumnView& column, std::span<const std::uint32_t> rows) {
+  if (is_number(column.type)) {
+    with_word(binlog::width_bytes(column.type),
+              [&]<class Word>(Word) { gather_words<Word, Word>(column.values, rows, 0, values_); });
+    return {column.type, rows.size(), gather_validity(column, rows), 0, values_.data()};
+  }
+  binlog::ColumnBuffer& buffer = empty_buffer(column.type);
+  buffer.gather(column, rows.data(), rows.size());
+  return buffer.view();
+}
+
+binlog::ColumnBuffer& ColumnMover::empty_buffer(binlog::Type type) {
+  if (!buffer_ || buffer_->type() != type) {
+    buffer_.emplace(type);
+  }
+  buffer_->clear();
+  return *buffer_;
+}
+
+const std::uint8_t* ColumnMover::gather_validity(const ColumnView& column,
+                                                 std::span<const std::uint32_t> rows) {
+  if (column.validity == nullptr) {
+    return nullptr;
+  }
+  bits_.clear();
+  bool has_nulls = false;
+  for (std::size_t first = 0; first < rows.size(); first += 64) {
+    std::uint64_t nulls = 0;
+    for (std::size_t i = 0; i < std::min<std::size_t>(64, rows.size() - first); ++i) {
+      nulls |= std::uint64_t{column.is_null(rows[first + i])} << i;
+    }
+    has_nulls = has_nulls || nulls != 0;
+    bits_.put(~nulls);
+  }
+  return has_nulls ? bits_.as<std::uint8_t>() : nullptr;
+}
+
+} // namespace tailrace::merge

@@ -1,0 +1,82 @@
+#include "tailrace/merge/sorting/run_space.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <new>
+
+namespace tailrace::merge {
+namespace {
+
+constexpr std::size_t region_bytes = 32 << 20;
+
+std::size_t aligned(std::size_t size) { return (size + 15) / 16 * 16; }
+
+/// Taking page faults 4 KiB at a time would cost more than the sort does.
+std::shared_ptr<char> allocate_huge_pages(std::size_t size) {
+  void* data = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (data == MAP_FAILED) {
+    throw os_error(errno, "allocate memory for sorting", "");
+  }
+  ::madvise(data, size, MADV_HUGEPAGE);
+  return {static_cast<char*>(data), [size](char* start) { ::munmap(start, size); }};
+}
+
+} // namespace
+
+Place MemorySpace::put(std::string_view bytes) {
+  char* target = nullptr;
+  {
+    const std::scoped_lock lock(mutex_);
+    const std::size_t size = aligned(bytes.size());
+    while (current_ < regions_.size() && regions_[current_].used + size > regions_[current_].size) {
+      used_bytes_ += regions_[current_].size - regions_[current_].used;
+      ++current_;
+    }
+    if (current_ == regions_.size()) {
+      const std::size_t capacity = std::max(size, region_bytes);
+      regions_.push_back({allocate_huge_pages(capacity), capacity});
+    }
+    Region& region = regions_[current_];
+    target = region.data.get() + region.used;
+    region.used += size;
+    used_bytes_ += size;
+  }
+  std::ranges::copy(bytes, target);
+  return {target};
+}
+
+std::uint64_t MemorySpace::used_bytes() const {
+  const std::scoped_lock lock(mutex_);
+  return used_bytes_;
+}
+
+void MemorySpace::clear() {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(regions_, [](const Region& region) { return region.size > region_bytes; });
+  for (Region& region : regions_) {
+    region.used = 0;
+  }
+  current_ = 0;
+  used_bytes_ = 0;
+}
+
+Place SpillSpace::put(std::string_view bytes) {
+  if (bytes.empty()) {
+    return {""};
+  }
+  std::uint64_t offset = 0;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (!file_) {
+      file_ = fs_->open(path_, io::OpenMode::create_new);
+      fs_->remove(path_);
+    }
+    offset = size_bytes_;
+    size_bytes_ += aligned(bytes.size());
+  }
+  file_->write_at(offset, bytes);
+  return {nullptr, offset};
+}
+
+} // namespace tailrace::merge
