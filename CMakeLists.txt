@@ -22,8 +22,8 @@ endif()
 
 tailrace_library(binlog binlog LINKS tailrace_io zstd::libzstd_shared)
 
-tailrace_library(schema schema schema/expression
-  LINKS tailrace_binlog pugixml::pugixml nlohmann_json::nlohmann_json)
+tailrace_library(schema schema schema/expression schema/xml
+  LINKS tailrace_binlog pugixml::pugixml nlohmann_json::nlohmann_json Iconv::Iconv)
 
 tailrace_library(intraday storage storage/intraday
   LINKS tailrace_schema unordered_dense::unordered_dense Boost::headers)
@@ -35,6 +35,8 @@ tailrace_library(index index LINKS tailrace_intraday roaring::roaring)
 tailrace_library(listeners listeners LINKS tailrace_index)
 
 tailrace_library(codegen codegen LINKS tailrace_listeners reproc++ ${CMAKE_DL_LIBS})
+include(cmake/embed_headers.cmake)
+include(cmake/tailrace_add_logger.cmake)
 
 tailrace_library(ingest ingest LINKS tailrace_codegen)
 

@@ -7,3 +7,6 @@ target_compile_options(tailrace_command PRIVATE -O0)
 file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp)
 add_executable(tailrace tailrace_main.cpp ${commands})
 target_link_libraries(tailrace PRIVATE tailrace_command tailrace_daemon indicators::indicators)
+
+add_executable(tailrace-codegen codegen_main.cpp)
+target_link_libraries(tailrace-codegen PRIVATE tailrace_command tailrace_codegen)

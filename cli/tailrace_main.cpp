@@ -3,5 +3,8 @@
 int main(int argc, char** argv) {
   using namespace tailrace::cli;
   return run_program("tailrace", "Typed event logs to live SQL and Parquet, exactly once.", argc,
-                     argv, []([[maybe_unused]] Command program) {});
+                     argv, [](Command program) {
+                       // In the order of --help.
+                       declare_schema_commands(program);
+                     });
 }

@@ -8,20 +8,13 @@
 #include <vector>
 
 #include "tailrace/io/root.hpp"
-#include "tailrace/schema/schema_file.hpp"
-#include "tailrace/schema/table.hpp"
+#include "tailrace/schema/deploy_plan.hpp"
 
 namespace tailrace::codegen {
 
-struct Deployment {
-  std::shared_ptr<const schema::Table> table;
-  /// What differs from the version before, in words. Empty when no version was added.
-  std::vector<std::string> changes;
-  std::vector<std::string> warnings;
-};
-
 /// Throws one Error that lists every problem of every file.
-std::vector<Deployment> deploy(const io::Root& root, const std::vector<schema::SchemaFile>& files);
+std::vector<schema::Deployment> deploy(const io::Root& root,
+                                       const std::vector<schema::SchemaFile>& files);
 
 /// Deploys the text of one schema, and returns the table's newest version.
 std::shared_ptr<const schema::Table> deploy_text(const io::Root& root, const std::string& xml);

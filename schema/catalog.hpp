@@ -38,4 +38,7 @@ private:
   std::unique_ptr<State> state_;
 };
 
+/// Makes a table's next version durable, in one step. The caller holds the root's schema lock.
+void publish_version(const io::Root& root, const Table& table);
+
 } // namespace tailrace::schema

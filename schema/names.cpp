@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "tailrace/binlog/location.hpp"
+
 namespace tailrace::schema {
 namespace {
 
@@ -32,6 +34,32 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 bool same_name(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, lower, lower);
+}
+
+bool is_name_part(char c) {
+  return (lower(c) >= 'a' && lower(c) <= 'z') || (c >= '0' && c <= '9') || c == '_' || c == '$' ||
+         static_cast<unsigned char>(c) >= 0x80;
+}
+
+bool is_java_identifier(std::string_view name) {
+  return !name.empty() && (name[0] < '0' || name[0] > '9') &&
+         std::ranges::all_of(name, is_name_part);
+}
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view spaces = " \t\r\n";
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(spaces)));
+  return text.substr(0, text.find_last_not_of(spaces) + 1);
+}
+
+std::vector<std::string> split_list(std::string_view text) {
+  std::vector<std::string> items;
+  if (!trimmed(text).empty()) {
+    for (const std::string_view item : binlog::split(text, ',')) {
+      items.emplace_back(trimmed(item));
+    }
+  }
+  return items;
 }
 
 std::string_view last_part(std::string_view qualified) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "tailrace/binlog/column_view.hpp"
+#include "tailrace/binlog/column_buffer.hpp"
 #include "tailrace/binlog/day_calendar.hpp"
 #include "tailrace/schema/table.hpp"
 
@@ -22,6 +22,12 @@ std::string canonical_value(const PartitioningColumn& column, std::string_view t
 
 /// The canonical text of a row that is not null, in a column of a partitioning column's type.
 std::string partition_value_at(const binlog::ColumnView& column, std::size_t row);
+
+/// A canonical value as a column of one row.
+binlog::ColumnBuffer partition_value(const PartitioningColumn& column, const std::string& text);
+
+/// The days since 1970 of `YYYY-MM-DD`.
+std::optional<std::int64_t> parse_day(std::string_view text);
 
 /// Row order among partitions: column by column, and integers by their value.
 bool partition_precedes(const Table& table, const binlog::Partition& a, const binlog::Partition& b);

@@ -12,6 +12,8 @@ struct SchemaFile {
   std::string text;
 };
 
+SchemaFile read_schema_file(const std::string& path);
+
 /// Reads the files, and every `*.schema` below those paths that are folders.
 std::vector<SchemaFile> read_schema_files(const std::vector<std::string>& paths);
 

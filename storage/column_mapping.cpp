@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "tailrace/binlog/column_buffer.hpp"
+#include "tailrace/schema/data_types.hpp"
 
 namespace tailrace::storage {
 namespace {
@@ -11,8 +12,6 @@ using binlog::ColumnBuffer;
 using binlog::ColumnView;
 using binlog::Scalar;
 using binlog::Type;
-
-bool is_number(Scalar scalar) { return scalar >= Scalar::int8 && scalar <= Scalar::float64; }
 
 binlog::Int128 power_of_ten(int exponent) {
   return exponent <= 0 ? 1 : 10 * power_of_ten(exponent - 1);
@@ -48,23 +47,11 @@ void widen_into(const ColumnView& stored, ColumnBuffer& out) {
 
 } // namespace
 
-bool can_widen(Type from, Type to) {
-  if (from == to || from.is_array != to.is_array) {
-    return from == to;
-  }
-  if (from.scalar == Scalar::decimal && to.scalar == Scalar::decimal) {
-    return to.scale >= from.scale && to.precision - to.scale >= from.precision - from.scale;
-  }
-  // Among numbers, a later type with more bytes holds every value of an earlier one.
-  return is_number(from.scalar) && is_number(to.scalar) && from.scalar < to.scalar &&
-         width_bytes(from.element()) < width_bytes(to.element());
-}
-
 MappedColumn map_column(const std::optional<ColumnView>& stored, std::size_t rows, Type wanted) {
   if (stored && stored->type == wanted) {
     return {*stored, nullptr};
   }
-  if (stored && !can_widen(stored->type, wanted)) {
+  if (stored && !schema::can_widen(stored->type, wanted)) {
     throw Error(fmt::format("a column stored as {} cannot be read as {}", type_name(stored->type),
                             type_name(wanted)));
   }

@@ -18,9 +18,6 @@ struct MappedColumn {
   std::shared_ptr<const void> owner;
 };
 
-/// Whether every value of type `from` is exactly one of type `to`.
-bool can_widen(binlog::Type from, binlog::Type to);
-
 /// `stored` as type `wanted`; all null when there is no stored column. `wanted` is the stored type
 /// or a wider one: a larger integer, a float or double that holds it exactly, a decimal with as
 /// many digits on both sides of the point, or arrays of those. Any other is an Error.

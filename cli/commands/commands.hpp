@@ -4,4 +4,8 @@
 
 #include "tailrace/cli/command.hpp"
 
-namespace tailrace::cli {} // namespace tailrace::cli
+namespace tailrace::cli {
+
+void declare_schema_commands(Command program);
+
+} // namespace tailrace::cli
