@@ -48,8 +48,10 @@ tailrace_library(query query LINKS tailrace_merge duckdb)
 
 tailrace_library(net daemon/net LINKS tailrace_io Boost::headers OpenSSL::SSL)
 
-tailrace_library(daemon daemon
-  LINKS tailrace_query tailrace_net spdlog::spdlog tomlplusplus::tomlplusplus)
+tailrace_library(runtime daemon/runtime LINKS tailrace_net spdlog::spdlog OpenSSL::Crypto)
+
+tailrace_library(daemon daemon daemon/http
+  LINKS tailrace_query tailrace_runtime tomlplusplus::tomlplusplus)
 
 add_subdirectory(cli)
 add_subdirectory(examples EXCLUDE_FROM_ALL)
