@@ -1,10 +1,14 @@
 #include "tailrace/codegen/deploy.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <future>
 
 #include "tailrace/codegen/listener_cache.hpp"
 #include "tailrace/io/locks.hpp"
 #include "tailrace/schema/describe.hpp"
+#include "tailrace/schema/index_schema.hpp"
+#include "tailrace/storage/intraday/location_reader.hpp"
 
 namespace tailrace::codegen {
 namespace {
@@ -54,20 +58,48 @@ std::shared_ptr<const Table> change_data_index(const io::Root& root, const binlo
   return next;
 }
 
+/// A table with rows of its own must not become an Index table, which would hide them.
+void refuse_hidden_rows(const io::Root& root, const Table& base) {
+  const binlog::TableName index = schema::index_table_name(base.name);
+  if (base.partition_index() != nullptr &&
+      !storage::list_intraday_partitions(root, index).empty()) {
+    throw Error("its partition index would hide the rows that " + index.text() + " holds",
+                base.name.text(), "leave the index out, or deploy the table under another name");
+  }
+}
+
+std::vector<schema::Deployment> plan_and_compile(const io::Root& root,
+                                                 const schema::Catalog& catalog,
+                                                 const std::vector<schema::SchemaFile>& files) {
+  auto plan = schema::plan_deploy(&catalog, files);
+  for (const schema::Deployment& deployment : plan) {
+    refuse_hidden_rows(root, *deployment.table);
+  }
+  std::atomic<std::size_t> next = 0;
+  const auto compile_some = [&] {
+    for (std::size_t i = next++; i < plan.size(); i = next++) {
+      load_listeners(root, *plan[i].table);
+    }
+  };
+  std::vector<std::future<void>> others;
+  while (others.size() + 1 <
+         std::min<std::size_t>(plan.size(), std::thread::hardware_concurrency())) {
+    others.push_back(std::async(std::launch::async, compile_some));
+  }
+  compile_some();
+  std::ranges::for_each(others, [](auto& other) { other.get(); });
+  return plan;
+}
+
 } // namespace
 
 std::vector<schema::Deployment> deploy(const io::Root& root,
                                        const std::vector<schema::SchemaFile>& files) {
   schema::Catalog catalog(root);
-  auto plan = schema::plan_deploy(&catalog, files);
-  for (const schema::Deployment& deployment : plan) {
-    load_listeners(root, *deployment.table);
-  }
-
-  // Ids and versions are not in a listener, so the compiled ones also serve a second plan.
+  auto plan = plan_and_compile(root, catalog, files);
   const auto lock = io::Lock::take(root, schema_lock);
   if (catalog.refresh()) {
-    plan = schema::plan_deploy(&catalog, files);
+    plan = plan_and_compile(root, catalog, files);
   }
   for (const schema::Deployment& deployment : plan) {
     if (deployment.changes.empty()) {

@@ -124,6 +124,12 @@ void Validation::add(const ColumnView& sources, std::span<const ColumnView> valu
   }
 }
 
+void Validation::restart_order() {
+  for (Check& check : state_->checks) {
+    check.latest.clear();
+  }
+}
+
 std::vector<std::string> Validation::failures() const {
   std::vector<std::string> failures;
   for (const Check& check : state_->checks) {

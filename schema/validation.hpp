@@ -26,6 +26,8 @@ public:
   /// Takes the next rows in stored order: their `_source`, and a view for each of `columns`. Rules
   /// about order compare a row with the one before it of the same source and group.
   void add(const binlog::ColumnView& sources, std::span<const binlog::ColumnView> values);
+  /// Makes the next row of each source and group the first, as at the start of a sorted file.
+  void restart_order();
   /// One sentence for each rule that the rows so far break.
   std::vector<std::string> failures() const;
 
