@@ -5,7 +5,6 @@
 // that does not fit throws an Error, and the row is not logged. Producers compile this: C++17.
 
 #include <chrono>
-#include <cstring>
 #include <ctime>
 #include <initializer_list>
 #include <iterator>
@@ -85,7 +84,8 @@ template <Scalar scalar, class T> std::string_view text_of(const T& value) {
     static_assert(sizeof *std::data(value) == 1, "a byte[] takes a container of bytes");
     return {reinterpret_cast<const char*>(std::data(value)), std::size(value)};
   } else if constexpr (std::is_array_v<T>) { // a full field has no terminator
-    return {value, ::strnlen(value, sizeof value)};
+    const std::string_view field(value, sizeof value);
+    return field.substr(0, field.find('\0'));
   } else {
     static_assert(std::is_convertible_v<T, std::string_view>, "a String takes text");
     return value;
