@@ -159,7 +159,9 @@ std::string ExpressionWriter::code(const Expression& node) {
   case Kind::concat:
     return "ops::view(ops::concat(" + all() + "))";
   case Kind::to_text:
-    return "ops::view(ops::to_text(" + all() + "))";
+    return fmt::format("ops::view({}({}))",
+                       node.operands[0].is_foreign() ? "arg::text" : "ops::to_text",
+                       code(node.operands[0]));
   case Kind::hash_code:
     return "ops::hash_code(" + all() + ")";
   case Kind::length:

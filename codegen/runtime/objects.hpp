@@ -77,6 +77,23 @@ template <class T> auto number([[maybe_unused]] const T& value) {
   }
 }
 
+/// Text, or a number as text.
+template <class T> std::optional<std::string> text(const T& value) {
+  if constexpr (is_nullable_v<T>) {
+    return value ? text(*value) : std::nullopt;
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return ops::to_text(Boolean::from(value));
+  } else if constexpr (std::is_same_v<T, char> || std::is_same_v<T, char16_t>) {
+    return ops::to_text(Char::from(value));
+  } else if constexpr (std::is_integral_v<T>) {
+    return std::to_string(value);
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return ops::to_text(number(value));
+  } else {
+    return std::optional<std::string>(String::from(value));
+  }
+}
+
 /// A time point, or an integer that is already such a count, as a count of `unit_nanos`.
 template <class T> std::optional<std::int64_t> count(const T& value, std::int64_t unit_nanos) {
   if constexpr (is_nullable_v<T>) {

@@ -291,7 +291,8 @@ Expression make_absolute(Expression operand) {
 }
 
 Expression make_to_text(Expression operand) {
-  if (is_number(operand) || operand.is(Scalar::boolean)) {
+  if (is_number(operand) || operand.is(Scalar::boolean) ||
+      (operand.is_foreign() && operand.kind != Kind::choose)) {
     return make_node(Kind::to_text, {Scalar::string}, {std::move(operand)});
   }
   return assign(std::move(operand), {Scalar::string});
