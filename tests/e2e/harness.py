@@ -199,16 +199,10 @@ class Tailrace:
         self.file(f"{name}.cpp", source)
         compiler = cmake_setting("CMAKE_CXX_COMPILER")
         # Relative paths let the compiler cache serve every test folder and every checkout.
-        for link, target in [
-            ("include", BUILD / "include"),
-            ("xxhash", cmake_setting("XXHASH_INCLUDE_DIR")),
-        ]:
-            if not (self.folder / link).exists():
-                (self.folder / link).symlink_to(target)
         compiled = run(
             *cmake_setting("CMAKE_CXX_COMPILER_LAUNCHER").split(),
             *(compiler, "-std=c++17", "-Wall", "-Wextra", "-Werror", "-pthread", *flags),
-            *("-Igenerated", "-Iinclude", "-isystem", "xxhash", "-c", f"{name}.cpp"),
+            *("-Igenerated", "-c", f"{name}.cpp"),
             cwd=self.folder,
             env={"CCACHE_DIR": str(CACHE / "ccache"), **os.environ},
             status=status,
