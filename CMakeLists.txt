@@ -54,7 +54,13 @@ tailrace_library(daemon daemon daemon/http
   LINKS tailrace_query tailrace_runtime tomlplusplus::tomlplusplus)
 
 add_subdirectory(cli)
+include(cmake/install.cmake)
 add_subdirectory(examples EXCLUDE_FROM_ALL)
+
+find_package(quill CONFIG QUIET)
+if(quill_FOUND)
+  add_subdirectory(bench EXCLUDE_FROM_ALL)
+endif()
 
 if(TAILRACE_BUILD_TESTS)
   enable_testing()

@@ -9,6 +9,11 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
 endif()
 add_link_options(LINKER:--as-needed)
 
+# A program looks for libraries in its own prefix first, then where they were at build time.
+set(CMAKE_INSTALL_RPATH $ORIGIN/../lib)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+
 # Headers are included as "tailrace/<folder>/<name>.hpp", here and once installed.
 set(TAILRACE_INCLUDE_DIR ${PROJECT_BINARY_DIR}/include)
 file(MAKE_DIRECTORY ${TAILRACE_INCLUDE_DIR}/tailrace)

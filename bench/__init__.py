@@ -1,0 +1,1 @@
+"""Times Tailrace beside its peers. docs/development.md gives the method."""

@@ -1,0 +1,63 @@
+"""From logs on disk to queryable rows, and to synced ones."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+
+from bench.dataset import Dataset, last_json_line
+from bench.fingerprint import fingerprint
+from bench.measure import SUBJECT, Metric, Race, Sample, isolated, size_bytes, time_writing
+from bench.peers import clickhouse, duck
+
+WORKLOADS = ["ticks", "events", "wide"]
+METRICS = {
+    "visible": Metric("logs to queryable", "s", 3),
+    "synced": Metric("logs to synced", "s", 2),
+    "disk": Metric("logs to synced, beside the disk's rate", "s", 0.85),
+}
+
+
+def tailrace(data: Dataset) -> Sample:
+    root = data.root_with_logs()
+    finished = root.time("ingest", "--stats")
+    stats = last_json_line(finished.stderr)
+    # Both figures count the start and the end of the process.
+    syncing = stats["durable_seconds"] - stats["visible_seconds"]
+    total = finished.seconds
+    figures = {"visible": total - syncing, "synced": total, "disk": total}
+    return Sample(figures, finished.memory_bytes, lambda: root.rows(data.fingerprint(data.table)))
+
+
+def with_clickhouse(data: Dataset, format_name: str) -> Sample:
+    folder = data.fresh("clickhouse")
+    run = isolated(clickhouse.load, folder, data.clickhouse_files, format_name, data.schema)
+    sql = fingerprint(data.schema, "bench.t", "clickhouse")
+    return Sample(*run, lambda: isolated(clickhouse.rows, folder, sql)[0])
+
+
+def with_duckdb(data: Dataset) -> Sample:
+    database = data.fresh("duckdb") / "bench.duckdb"
+    run = isolated(duck.load_arrow, database, data.arrow_files)
+    return Sample(*run, lambda: duck.rows(database, data.fingerprint("t")))
+
+
+def plain_write(data: Dataset) -> Sample:
+    """Writes as many bytes as Tailrace has just stored to one file."""
+    remaining = size_bytes(data.folder / "root" / "intraday")
+    block = memoryview(os.urandom(1 << 20))
+    with (data.fresh("plain") / "bytes").open("wb", buffering=0) as file:
+        blocks = (block[:left] for left in range(remaining, 0, -len(block)))
+        return Sample({"disk": time_writing(lambda: file.writelines(blocks))["synced"]}, 0, None)
+
+
+def races(data: Dataset) -> Iterator[Race]:
+    yield Race(
+        METRICS,
+        {
+            SUBJECT: partial(tailrace, data),
+            "ClickHouse, Native": partial(with_clickhouse, data, "Native"),
+            "ClickHouse, RowBinary": partial(with_clickhouse, data, "RowBinary"),
+            "DuckDB, Arrow": partial(with_duckdb, data),
+            "a plain write": partial(plain_write, data),
+        },
+    )

@@ -1,0 +1,136 @@
+"""Running contenders in turn, and checking that they agree."""
+
+import multiprocessing
+import os
+import re
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+SUBJECT = "Tailrace"
+
+
+class BenchError(Exception):
+    pass
+
+
+@dataclass
+class Sample:
+    """One run. `figures` has a value for some of the race's metrics; lower is better."""
+
+    figures: dict[str, float]
+    memory_bytes: int
+    # Reads back what the run made. None for a floor, which makes nothing to compare.
+    answer: Callable[[], object] | None
+
+
+@dataclass(frozen=True)
+class Metric:
+    title: str
+    unit: str
+    # The least that the best other contender's figure, divided by Tailrace's, should be.
+    goal: float
+
+
+@dataclass
+class Race:
+    metrics: dict[str, Metric]
+    contenders: dict[str, Callable[[], Sample]]
+
+    def run(self, runs: int) -> dict[str, list[Sample]]:
+        """A round to warm up, then `runs` rounds. Answers are compared in the first and last."""
+        samples: dict[str, list[Sample]] = {name: [] for name in self.contenders}
+        for turn in range(runs + 1):
+            answers = {}
+            for name, contender in self.contenders.items():
+                sample = contender()
+                if turn > 0:
+                    samples[name].append(sample)
+                if sample.answer and turn in (0, runs):
+                    answers[name] = sample.answer()
+            for name, answer in answers.items():
+                if answer != answers[SUBJECT]:
+                    raise BenchError(
+                        f"the answers differ:\n{SUBJECT}: {answers[SUBJECT]}\n{name}: {answer}"
+                    )
+        return samples
+
+
+class MemoryWatch:
+    """Samples a process's own memory. The kernel's peak figure would count mapped files too."""
+
+    def __init__(self, pid: int) -> None:
+        self.peak_bytes = 0
+        self._status = Path(f"/proc/{pid}/status")
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._watch)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        self._thread.join()
+
+    def _watch(self) -> None:
+        while not self._done.wait(0.01):
+            try:
+                found = re.search(r"RssAnon:\s*(\d+)", self._status.read_text())
+            except (FileNotFoundError, ProcessLookupError):
+                return
+            if found:
+                self.peak_bytes = max(self.peak_bytes, 1024 * int(found[1]))
+
+
+@dataclass
+class Finished:
+    stdout: str
+    stderr: str
+    seconds: float
+    memory_bytes: int
+
+
+def run_program(*command: str | Path) -> Finished:
+    """Times a program from before its start to after its end."""
+    start = time.perf_counter()
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process,
+        MemoryWatch(process.pid) as memory,
+    ):
+        stdout, stderr = process.communicate()
+        seconds = time.perf_counter() - start
+    if process.returncode != 0:
+        words = " ".join(str(word)[:200] for word in command)
+        raise BenchError(f"{words} exited with {process.returncode}:\n{stderr.decode()}")
+    return Finished(stdout.decode(), stderr.decode(), seconds, memory.peak_bytes)
+
+
+def isolated[Result, **Arguments](
+    function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+) -> tuple[Result, int]:
+    """Calls the function in a new process. Returns its result and that process's peak memory."""
+    with (
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
+        MemoryWatch(pool.submit(os.getpid).result()) as memory,
+    ):
+        return pool.submit(function, *args, **kwargs).result(), memory.peak_bytes
+
+
+def time_writing(work: Callable[[], object]) -> dict[str, float]:
+    """Seconds until `work` returns, and until what it wrote is on the disk."""
+    os.sync()
+    start = time.perf_counter()
+    work()
+    visible = time.perf_counter() - start
+    os.sync()
+    return {"visible": visible, "synced": time.perf_counter() - start}
+
+
+def size_bytes(folder: Path, pattern: str = "*") -> int:
+    return sum(file.stat().st_size for file in folder.rglob(pattern) if file.is_file())

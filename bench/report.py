@@ -1,0 +1,77 @@
+"""Medians and ratios, as text and as data."""
+
+import os
+import platform
+import re
+import statistics
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from bench.measure import SUBJECT, Metric, Sample
+
+
+@dataclass
+class Figure:
+    median: float
+    lowest: float
+    highest: float
+    memory_bytes: int
+
+
+@dataclass
+class Result:
+    workload: str
+    rows: int
+    metric: Metric
+    figures: dict[str, Figure]
+
+    def ratio(self, name: str) -> float:
+        """How many times better Tailrace is than that contender."""
+        return self.figures[name].median / self.figures[SUBJECT].median
+
+    def best_other(self) -> str:
+        return min((name for name in self.figures if name != SUBJECT), key=self.ratio)
+
+    def heading(self) -> str:
+        return f"{self.workload}: {self.metric.title}"
+
+    def verdict(self) -> str:
+        best = self.best_other()
+        outcome = "met" if self.ratio(best) >= self.metric.goal else "MISSED"
+        return f"{self.ratio(best):6.2f}x {best:22} goal {self.metric.goal:.3g}x: {outcome}"
+
+    def table(self) -> str:
+        lines = [f"{self.heading()} ({self.rows:,} rows)"]
+        for name, figure in self.figures.items():
+            spread = f"{number(figure.lowest)} to {number(figure.highest)}"
+            memory = f"{figure.memory_bytes / 2**20:.0f} MiB" if figure.memory_bytes else ""
+            ratio = "" if name == SUBJECT else f"{self.ratio(name):.2f}x"
+            median = f"{number(figure.median)} {self.metric.unit}"
+            lines.append(f"  {name:22} {median:>16} {spread:>24} {memory:>10} {ratio:>9}".rstrip())
+        return "\n".join(lines)
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def summarise(key: str, samples: dict[str, list[Sample]]) -> dict[str, Figure]:
+    """The figures of the contenders that have metric `key`."""
+    figures = {}
+    for name, runs in samples.items():
+        if values := [run.figures[key] for run in runs if key in run.figures]:
+            memory = max(run.memory_bytes for run in runs)
+            figures[name] = Figure(statistics.median(values), min(values), max(values), memory)
+    return figures
+
+
+def setting() -> dict[str, str]:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    memory_bytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return {
+        "processor": model[1] if model else platform.machine(),
+        "cores": str(len(os.sched_getaffinity(0))),
+        "memory": f"{memory_bytes / 2**30:.0f} GiB",
+        **{package: version(package) for package in ("chdb-core", "duckdb", "polars")},
+    }
