@@ -27,6 +27,8 @@ struct TableSchedule {
   bool compresses_logs = true;
   /// Without it no log is ever deleted. A deleted log can no longer repair a damaged store.
   std::optional<std::chrono::seconds> log_retention;
+
+  bool operator==(const TableSchedule&) const = default;
 };
 
 struct MaintenanceSettings {
@@ -36,6 +38,8 @@ struct MaintenanceSettings {
   std::uint64_t memory_bytes = merge::default_memory_bytes;
   /// 0 means one for each core.
   std::size_t threads = 0;
+
+  bool operator==(const MaintenanceSettings&) const = default;
 };
 
 /// Each run sweeps every closed partition, and a run that fell due while the daemon was down is

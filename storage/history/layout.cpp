@@ -74,7 +74,7 @@ io::Path partition_directory(const io::Root& root, const schema::Table& table,
   return partition.empty() ? directory : directory / partition_path(table, partition);
 }
 
-std::optional<std::string> partition_value(const schema::PartitioningColumn& column,
+std::optional<std::string> directory_value(const schema::PartitioningColumn& column,
                                            std::string_view name) {
   if (!name.starts_with(column.name + "=")) {
     return std::nullopt;

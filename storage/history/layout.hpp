@@ -24,7 +24,7 @@ io::Path partition_path(const schema::Table& table, const binlog::Partition& par
 io::Path partition_directory(const io::Root& root, const schema::Table& table,
                              const binlog::Partition& partition);
 /// The value of `column` that a directory of this name holds, if it is one of ours.
-std::optional<std::string> partition_value(const schema::PartitioningColumn& column,
+std::optional<std::string> directory_value(const schema::PartitioningColumn& column,
                                            std::string_view name);
 
 /// `<root>/merging/<Namespace>/<Table>`: what is on its way into or out of history.

@@ -62,7 +62,7 @@ private:
     found.directories.emplace_back(path.string(), stamp);
     const schema::PartitioningColumn& column = table_->partitioning_columns[values.size()];
     for (const io::DirectoryEntry& entry : fs_->list(top_ / path)) {
-      const auto value = partition_value(column, entry.name);
+      const auto value = directory_value(column, entry.name);
       if (entry.is_directory && value && is_canonical(column, *value)) {
         binlog::Partition longer = values;
         longer.push_back(*value);
