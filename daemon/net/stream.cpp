@@ -11,6 +11,7 @@
 
 #include <atomic>
 #include <list>
+#include <mutex>
 #include <thread>
 
 #include "tailrace/io/error.hpp"
@@ -154,6 +155,13 @@ struct Stream::State {
     }
   }
 
+  void use(const std::optional<Tls>& certificates) {
+    tls = certificates;
+    if (tls) {
+      secure.emplace(socket, tls->context_->ssl);
+    }
+  }
+
   void begin(asio::ssl::stream_base::handshake_type side, Timeout timeout) {
     ErrorCode ignored;
     socket.set_option(tcp::no_delay(true), ignored);
@@ -187,12 +195,7 @@ struct Stream::State {
   std::optional<std::stop_callback<std::function<void()>>> wake_on_stop;
 };
 
-Stream::Stream(const std::optional<Tls>& tls, std::stop_token stop)
-    : state_(std::make_unique<State>()) {
-  state_->tls = tls;
-  if (tls) {
-    state_->secure.emplace(state_->socket, tls->context_->ssl);
-  }
+Stream::Stream(std::stop_token stop) : state_(std::make_unique<State>()) {
   state_->stop = std::move(stop);
   state_->wake_on_stop.emplace(state_->stop, [&context = state_->context] { context.stop(); });
 }
@@ -202,8 +205,9 @@ Stream::~Stream() = default;
 
 Stream Stream::connect(const Address& address, const std::optional<Tls>& tls, Timeout timeout,
                        std::stop_token stop) {
-  Stream stream(tls, std::move(stop));
+  Stream stream(std::move(stop));
   State& state = *stream.state_;
+  state.use(tls);
   state.peer = address;
   asio::async_connect(state.socket, resolve(state.context, address), into(state.output));
   state.complete(state.output, "connect", timeout);
@@ -313,7 +317,7 @@ struct Server::State {
   }
 
   void accept_one() {
-    Stream stream(options.tls, stop.get_token());
+    Stream stream(stop.get_token());
     tcp::endpoint peer;
     acceptor.async_accept(stream.state_->socket, peer, into(accepted));
     context.restart();
@@ -327,6 +331,10 @@ struct Server::State {
     if (connections.size() >= options.max_connections) {
       report(stream.peer().text() + ": refused, as there are too many connections");
       return;
+    }
+    {
+      const std::scoped_lock lock(tls_mutex);
+      stream.state_->use(options.tls);
     }
     std::list<Connection> added(1);
     added.front().thread =
@@ -350,6 +358,7 @@ struct Server::State {
   }
 
   ServerOptions options;
+  std::mutex tls_mutex;
   Handler handler;
   std::stop_source stop;
   asio::io_context context{1};
@@ -381,5 +390,10 @@ Server::~Server() {
 }
 
 const Address& Server::address() const { return state_->options.address; }
+
+void Server::set_tls(Tls tls) {
+  const std::scoped_lock lock(state_->tls_mutex);
+  state_->options.tls = std::move(tls);
+}
 
 } // namespace tailrace::net

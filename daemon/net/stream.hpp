@@ -57,7 +57,7 @@ public:
 private:
   friend class Server;
   struct State;
-  Stream(const std::optional<Tls>& tls, std::stop_token stop);
+  explicit Stream(std::stop_token stop);
 
   std::unique_ptr<State> state_;
 };
@@ -83,6 +83,8 @@ public:
 
   /// With the port that was bound.
   const Address& address() const;
+  /// For the connections still to come. Any thread may call it.
+  void set_tls(Tls tls);
 
 private:
   struct State;
