@@ -6,5 +6,6 @@ int main(int argc, char** argv) {
                      argv, [](Command program) {
                        // In the order of --help.
                        declare_schema_commands(program);
+                       declare_file_commands(program);
                      });
 }

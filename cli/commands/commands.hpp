@@ -7,5 +7,6 @@
 namespace tailrace::cli {
 
 void declare_schema_commands(Command program);
+void declare_file_commands(Command program);
 
 } // namespace tailrace::cli

@@ -1,18 +1,14 @@
 #include "tailrace/ingest/files/cell_text.hpp"
 
-#include <boost/nowide/utf/utf.hpp>
 #include <charconv>
 #include <fmt/format.h>
-#include <iterator>
 
 #include "tailrace/io/error.hpp"
+#include "tailrace/schema/expression/text.hpp"
 #include "tailrace/schema/names.hpp"
 
 namespace tailrace::ingest {
 namespace {
-
-namespace utf = boost::nowide::utf;
-using Utf8 = utf::utf_traits<char>;
 
 std::optional<std::uint16_t> hex_after(std::string_view text, std::string_view prefix,
                                        std::size_t digits) {
@@ -66,28 +62,20 @@ bool is_ascii(std::string_view bytes) {
   return all < 0x80;
 }
 
-bool is_utf8(std::string_view bytes) {
-  for (auto next = bytes.begin(); next != bytes.end();) {
-    if (!utf::is_valid_codepoint(Utf8::decode(next, bytes.end()))) {
-      return false;
-    }
-  }
-  return true;
-}
+bool is_utf8(std::string_view bytes) { return ops::is_utf8(bytes); }
 
 std::string character_text(std::uint32_t code_point) {
   std::string text;
-  Utf8::encode(utf::is_valid_codepoint(code_point) ? code_point : 0xFFFD, std::back_inserter(text));
+  ops::append_utf8(text, code_point);
   return text;
 }
 
 std::uint16_t read_character(std::string_view text) {
-  auto next = text.begin();
-  const utf::code_point code_point = Utf8::decode(next, text.end());
-  if (code_point > 0xFFFF || next != text.end()) {
+  const ops::CodePoint point = ops::first_code_point(text);
+  if (!point.is_valid || point.value > 0xFFFF || point.size_bytes != text.size()) {
     throw Error("is not one character up to U+FFFF");
   }
-  return static_cast<std::uint16_t>(code_point);
+  return static_cast<std::uint16_t>(point.value);
 }
 
 std::string unescape_bytes(std::string_view text) {

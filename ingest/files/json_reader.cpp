@@ -8,6 +8,7 @@
 #include "tailrace/ingest/files/arrow_batch.hpp"
 #include "tailrace/ingest/files/arrow_status.hpp"
 #include "tailrace/ingest/files/batch_reader.hpp"
+#include "tailrace/ingest/files/column_map.hpp"
 
 namespace tailrace::ingest {
 namespace {
@@ -99,6 +100,22 @@ bool is_too_deep(std::string_view line) {
   return depth > max_depth;
 }
 
+/// Whether some rows may spell a key one way and some another, which would make two columns of it.
+bool has_respelt_key(const arrow::Array& rows) {
+  std::map<std::string, int> first_fields;
+  const auto has_nulls = [&](int field) {
+    return rows.data()->child_data[field]->GetNullCount() > 0;
+  };
+  for (int i = 0; i < rows.num_fields(); ++i) {
+    const auto [first, is_new] =
+        first_fields.try_emplace(loose_name(rows.type()->field(i)->name()), i);
+    if (!is_new && has_nulls(i) && has_nulls(first->second)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 class JsonPiece {
 public:
   JsonPiece(const std::string& file, const TextPiece& piece) : file_(file) {
@@ -142,7 +159,8 @@ private:
     arrow::Status status = arrow::json::BlockParser::Make({}, &parser);
     status = status.ok() ? parser->Parse(std::make_shared<arrow::Buffer>(text)) : status;
     status = status.ok() ? parser->Finish(&rows) : status;
-    if (lines.size() > 1 && (!status.ok() || std::cmp_not_equal(rows->length(), lines.size()))) {
+    if (lines.size() > 1 && (!status.ok() || std::cmp_not_equal(rows->length(), lines.size()) ||
+                             has_respelt_key(*rows))) {
       parse(lines.first(lines.size() / 2));
       parse(lines.subspan(lines.size() / 2));
       return;
