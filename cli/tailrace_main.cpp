@@ -7,5 +7,8 @@ int main(int argc, char** argv) {
                        // In the order of --help.
                        declare_schema_commands(program);
                        declare_file_commands(program);
+                       declare_serve_command(program);
+                       declare_ingest_commands(program);
+                       declare_status_command(program);
                      });
 }

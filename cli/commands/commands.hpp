@@ -8,5 +8,8 @@ namespace tailrace::cli {
 
 void declare_schema_commands(Command program);
 void declare_file_commands(Command program);
+void declare_serve_command(Command program);
+void declare_ingest_commands(Command program);
+void declare_status_command(Command program);
 
 } // namespace tailrace::cli
