@@ -59,10 +59,10 @@ std::shared_ptr<const Table> change_data_index(const io::Root& root, const binlo
 }
 
 /// A table with rows of its own must not become an Index table, which would hide them.
-void refuse_hidden_rows(const io::Root& root, const Table& base) {
+void refuse_hidden_rows(const io::Root& root, const schema::Catalog& catalog, const Table& base) {
   const binlog::TableName index = schema::index_table_name(base.name);
-  if (base.partition_index() != nullptr &&
-      !storage::list_intraday_partitions(root, index).empty()) {
+  const auto deployed = base.partition_index() != nullptr ? catalog.current(index) : nullptr;
+  if (deployed && !deployed->index_of && !storage::list_intraday_partitions(root, index).empty()) {
     throw Error("its partition index would hide the rows that " + index.text() + " holds",
                 base.name.text(), "leave the index out, or deploy the table under another name");
   }
@@ -73,7 +73,7 @@ std::vector<schema::Deployment> plan_and_compile(const io::Root& root,
                                                  const std::vector<schema::SchemaFile>& files) {
   auto plan = schema::plan_deploy(&catalog, files);
   for (const schema::Deployment& deployment : plan) {
-    refuse_hidden_rows(root, *deployment.table);
+    refuse_hidden_rows(root, catalog, *deployment.table);
   }
   std::atomic<std::size_t> next = 0;
   const auto compile_some = [&] {

@@ -48,7 +48,9 @@ void write_files(const io::Path& folder, const std::vector<GeneratedFile>& files
 
 void replace_shared_file(const io::Path& path, std::string_view bytes) {
   io::FileSystem& fs = io::real_file_system();
-  io::make_directories(fs, path.parent_path());
+  if (!fs.stat(path.parent_path())) { // this may make a root, whose name must last
+    io::make_durable_directories(fs, path.parent_path());
+  }
   const io::Path staged = path.parent_path() / ("." + binlog::LogId::random().text());
   try {
     fs.open(staged, io::OpenMode::create_new)->write_at(0, bytes);

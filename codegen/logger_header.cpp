@@ -105,13 +105,9 @@ struct Signature {
   std::string members;
 
   explicit Signature(const Logger& logger) {
-    std::vector<std::size_t> used;
-    for (const Expression& value : logger.values) {
-      used.append_range(schema::variables_of(value));
-    }
     for (std::size_t i = 0; i < logger.inputs.size(); ++i) {
       add(logger.inputs[i], input_name(logger, i), input_name(logger, i, "Type"),
-          std::ranges::contains(used, i));
+          logger.reads_input(i));
     }
   }
 

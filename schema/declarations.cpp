@@ -32,6 +32,12 @@ binlog::ColumnBuffer apply_formula(const ImportColumn& column, const binlog::Col
   return evaluate(*column.formula, {&cells, 1}, cells.rows);
 }
 
+bool Logger::reads_input(std::size_t number) const {
+  return std::ranges::any_of(values, [&](const Expression& value) {
+    return std::ranges::contains(variables_of(value), number);
+  });
+}
+
 binlog::LogLayout table_shaped_layout(const Table& table) {
   binlog::LogLayout layout;
   for (const Column& column : table.columns) {

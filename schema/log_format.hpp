@@ -28,6 +28,8 @@ struct Logger {
   std::vector<LoggerInput> inputs;
   /// One for each log column. Their variables are the inputs.
   std::vector<Expression> values;
+
+  bool reads_input(std::size_t number) const;
 };
 
 /// A log column that counts time since 1970.

@@ -37,10 +37,23 @@ public:
     for (const ColumnDraft* column : columns_) {
       logger_.values.push_back(build_value(*column).value_or(Expression{}));
     }
+    if (reader_.error_count() == 0) {
+      warn_of_unused_inputs();
+    }
     return std::move(logger_);
   }
 
 private:
+  void warn_of_unused_inputs() {
+    for (std::size_t i = 0; i < draft_.inputs.size(); ++i) {
+      if (!logger_.reads_input(i)) {
+        reader_.warning(*draft_.inputs[i],
+                        "the input " + logger_.inputs[i].name + " is never logged",
+                        "list a Column that takes it, or remove it");
+      }
+    }
+  }
+
   const ColumnDraft* find_column(std::string_view name) const {
     const auto found = std::ranges::find_if(
         columns_, [&](const ColumnDraft* column) { return same_name(column->name, name); });

@@ -12,6 +12,8 @@ namespace {
 
 /// Deeper than any element that means something.
 constexpr int max_depth = 8;
+/// Bounds the work that one file can cause. Each element and attribute has a `<` or an `=`.
+constexpr std::ptrdiff_t max_parts = 100'000;
 
 std::string encoding_of(const std::string& bytes) {
   switch (pugi::xml_document().load_buffer(bytes.data(), bytes.size()).encoding) {
@@ -96,6 +98,11 @@ Document::Document(const SchemaFile& file, Problems& problems)
     if (text_[i] == '\n' || (text_[i] == '\r' && text_[i + 1] != '\n')) {
       line_starts_.push_back(i + 1);
     }
+  }
+
+  if (std::ranges::count_if(text_, [](char c) { return c == '<' || c == '='; }) > max_parts) {
+    problems.error(place(0), "a schema is limited to 100,000 tags and attributes");
+    return;
   }
 
   std::string buffer = text_;
