@@ -40,6 +40,9 @@ FileFormat detect_format(InputStream& input, const ReadOptions& options) {
   if (options.format) {
     return options.format == "json" ? FileFormat::json : FileFormat::csv;
   }
+  if (input.name().ends_with(".jsonl") || input.name().ends_with(".ndjson")) {
+    return FileFormat::json;
+  }
   const std::size_t second = start().find_first_not_of(" \t\r\n", 1);
   const bool is_array =
       start().starts_with('[') && second != std::string_view::npos && start()[second] == '{';

@@ -39,7 +39,8 @@ public:
 
 enum class FileFormat : std::uint8_t { csv, json, parquet };
 
-/// Goes by the options, or else by how the contents start. Leaves the input ready for its reader.
+/// Goes by the options, or else by the name and how the contents start. Leaves the input ready for
+/// its reader.
 FileFormat detect_format(InputStream& input, const ReadOptions& options);
 
 /// `columns` tells which line of a CSV file is the header. When it is null, the file's shape does.

@@ -21,6 +21,7 @@ struct CsvFile {
   std::string name;
   const ReadOptions* options;
   CsvHeader header;
+  std::uint64_t first_line; ///< after the header
 };
 
 /// What Arrow made of some text.
@@ -98,6 +99,12 @@ public:
   }
 
   std::string advice(std::size_t row) const override {
+    const std::string_view line = text_.substr(0, first_line_size(text_));
+    if (row == 0 && text_.data() == piece_->text.data() &&
+        piece_->first_line == file_->first_line &&
+        line.find_first_of("0123456789") == std::string_view::npos) {
+      return "if the line holds units or more of the header, remove it";
+    }
     return piece_->is_last && row + 1 == rows() && row > 0 && has_blank_cell(row) ? footer_advice
                                                                                   : "";
   }
@@ -243,7 +250,8 @@ SourceBatches parse_piece(const CsvFile& file, const std::shared_ptr<const TextP
 class CsvReader : public BatchReader {
 public:
   CsvReader(InputStream& input, const ReadOptions& options, const ColumnMap* columns)
-      : input_(&input), file_{input.name(), &options, read_csv_header(input, options, columns)} {}
+      : input_(&input),
+        file_{input.name(), &options, read_csv_header(input, options, columns), input.line()} {}
 
   std::optional<Chunk> next() override {
     std::optional<QuoteScan> scan;
@@ -285,6 +293,9 @@ private:
 } // namespace
 
 std::optional<CsvRecord> first_csv_record(std::string_view lines, char delimiter, bool has_quotes) {
+  if (lines.find_first_of("\r\n") == 0) {
+    return CsvRecord{.size_bytes = first_line_size(lines)};
+  }
   constexpr int most_lines = 8;
   io::ByteBuffer text;
   for (int count = 0; count < most_lines && text.size() < lines.size(); ++count) {
@@ -299,7 +310,7 @@ std::optional<CsvRecord> first_csv_record(std::string_view lines, char delimiter
       scan.remove_padding(text);
     }
     const Parsed parsed = parse(text.view(), delimiter, has_quotes, -1, 1);
-    for (int i = 0; parsed.cells->num_rows() > 0 && i < parsed.cells->num_cols(); ++i) {
+    for (int i = 0; i < parsed.cells->num_cols(); ++i) {
       visit_cells(*parsed.cells, i, [&](std::string_view cell, bool is_quoted) {
         record.cells.push_back({std::string(trimmed(cell)), is_quoted});
       });
