@@ -10,5 +10,7 @@ int main(int argc, char** argv) {
                        declare_serve_command(program);
                        declare_ingest_commands(program);
                        declare_status_command(program);
+                       declare_history_commands(program);
+                       declare_locations_commands(program);
                      });
 }

@@ -12,4 +12,7 @@ void declare_serve_command(Command program);
 void declare_ingest_commands(Command program);
 void declare_status_command(Command program);
 
+void declare_history_commands(Command program);
+void declare_locations_commands(Command program);
+
 } // namespace tailrace::cli

@@ -1,0 +1,39 @@
+#include "tailrace/cli/commands/job_arguments.hpp"
+
+#include "tailrace/cli/commands/progress_bar.hpp"
+#include "tailrace/io/quantities.hpp"
+
+namespace tailrace::cli {
+
+void JobArguments::declare(Command command) {
+  command
+      .argument("--memory", &memory, "Rows beyond this are sorted through a file (default: 1GiB)")
+      .value_name("SIZE");
+  command.argument("--threads", &threads, "At most this many (default: one for each core)")
+      .value_name("N");
+}
+
+merge::JobOptions JobArguments::options(const io::Root&) const {
+  merge::JobOptions options;
+  options.threads = threads.value_or(options.threads);
+  if (memory) {
+    options.memory_bytes = io::parse_size_bytes(*memory).value_or(0);
+    if (options.memory_bytes < merge::min_memory_bytes) {
+      throw UsageError("expected a size of at least 32MiB, such as 4GiB, found " + *memory,
+                       "--memory");
+    }
+  }
+  options.on_result = [](const std::string& line) {
+    clear_progress();
+    fmt::print("{}\n", line);
+    std::fflush(stdout);
+  };
+  if (can_show_progress()) {
+    options.on_progress = [](const binlog::Partition& partition, double share) {
+      show_progress(share, partition.empty() ? "the table" : binlog::partition_text(partition));
+    };
+  }
+  return options;
+}
+
+} // namespace tailrace::cli
