@@ -55,13 +55,43 @@ std::uint64_t last_side_fill(const HistoryLock& lock, const io::Path& counter) {
   return last;
 }
 
-std::string take_side_fill_source(const HistoryLock& lock) {
+std::string side_fill_source(std::uint64_t number) {
+  return fmt::format("{}{:06}", binlog::side_fill_mark, number);
+}
+
+/// A side-fill that died is finished by the next, which is often the same command run again.
+void finish_side_fill(const HistoryLock& lock, const std::string& source,
+                      const JobOptions& options) {
+  const io::Root& root = lock.root();
+  ingest::catch_up(root, {lock.table().name, std::nullopt, source});
+  bool has_changed = false;
+  for (const binlog::Partition& partition :
+       storage::list_intraday_partitions(root, lock.table().name)) {
+    try {
+      if (root.fs().stat(
+              storage::location_directory(root, {lock.table().name, partition, source}))) {
+        has_changed =
+            merge_partition(lock, partition, MergeMode::add, options, source).has_changed() ||
+            has_changed;
+      }
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): `merge` reports that partition
+    }
+  }
+  if (has_changed) {
+    storage::update_locations_table(root, lock.table());
+  }
+}
+
+std::string take_side_fill_source(const HistoryLock& lock, const JobOptions& options) {
   const io::Path counter =
       storage::work_directory(lock.root(), lock.table().name) / "last-side-fill";
-  const std::uint64_t number = last_side_fill(lock, counter) + 1;
+  const std::uint64_t last = last_side_fill(lock, counter);
+  if (last > 0) {
+    finish_side_fill(lock, side_fill_source(last), options);
+  }
   io::make_directories(lock.root().fs(), counter.parent_path());
-  io::replace_file(lock.root().fs(), counter, io::encode_record(counter_kind, number));
-  return fmt::format("{}{:06}", binlog::side_fill_mark, number);
+  io::replace_file(lock.root().fs(), counter, io::encode_record(counter_kind, last + 1));
+  return side_fill_source(last + 1);
 }
 
 /// Moves imported rows into history. They are in the table whether or not this succeeds.
@@ -113,7 +143,7 @@ std::vector<binlog::Replacement> rows_to_replace(const HistoryLock& lock,
 ingest::WriteReport side_fill(const io::Root& root, const schema::Table& table,
                               const Import& import, bool may_repeat, const JobOptions& options) {
   const HistoryLock lock(root, table, options.stop);
-  const std::string source = take_side_fill_source(lock);
+  const std::string source = take_side_fill_source(lock, options);
   ingest::WriteReport imported = import({.source = source, .may_repeat = may_repeat});
   settle(lock, imported, [&](const binlog::Partition& partition) {
     merge_partition(lock, partition, MergeMode::add, options, source);

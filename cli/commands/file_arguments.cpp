@@ -1,26 +1,10 @@
 #include "tailrace/cli/commands/file_arguments.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
+
+#include "tailrace/cli/commands/progress_bar.hpp"
 
 namespace tailrace::cli {
-namespace {
-
-/// Leaves the cursor at the start of the line, so that whatever comes next replaces the bar.
-void show_progress(std::uint64_t done_bytes, std::uint64_t total_bytes) {
-  constexpr std::size_t width = 30;
-  constexpr double megabyte = 1e6;
-  if (done_bytes >= total_bytes) {
-    std::fputs("\x1B[K", stderr);
-    return;
-  }
-  fmt::print(stderr, "[{:<{}}] {:3}% of {:.0f} MB\r",
-             std::string(done_bytes * width / total_bytes, '#'), width,
-             done_bytes * 100 / total_bytes, static_cast<double>(total_bytes) / megabyte);
-}
-
-} // namespace
-
 void declare_format_options(Command command, ingest::ReadOptions& options) {
   command.argument("--format", &options.format, "The files' format (default: what they start like)")
       .one_of({"csv", "tsv", "json", "parquet"});
@@ -54,8 +38,8 @@ void declare_format_options(Command command, ingest::ReadOptions& options) {
                 "Which is meant of a local time that occurs twice")
       .one_of({"earlier", "later"});
   options.on_note = [](const std::string& note) {
-    fmt::print(stderr, "{}tailrace: note: {}\n", ::isatty(STDERR_FILENO) == 1 ? "\x1B[K" : "",
-               note);
+    clear_progress();
+    fmt::print(stderr, "tailrace: note: {}\n", note);
   };
 }
 
@@ -81,8 +65,12 @@ void declare_read_options(Command command, ingest::ReadOptions& options) {
       .argument("--time-unit", &options.time_unit,
                 "Of times that are bare numbers, counted from 1970")
       .one_of({"s", "ms", "us", "ns"});
-  if (::isatty(STDERR_FILENO) == 1) {
-    options.on_progress = show_progress;
+  if (can_show_progress()) {
+    options.on_progress = [](std::uint64_t done_bytes, std::uint64_t total_bytes) {
+      const auto total = static_cast<double>(total_bytes);
+      show_progress(done_bytes < total_bytes ? static_cast<double>(done_bytes) / total : 1,
+                    fmt::format("{:.0f} MB", total / 1e6));
+    };
   }
 }
 

@@ -2,9 +2,11 @@
 
 #include "tailrace/cli/commands/commands.hpp"
 #include "tailrace/cli/commands/file_arguments.hpp"
+#include "tailrace/cli/commands/job_arguments.hpp"
 #include "tailrace/ingest/files/file_import.hpp"
 #include "tailrace/ingest/files/log_printing.hpp"
 #include "tailrace/ingest/files/schema_inference.hpp"
+#include "tailrace/merge/corrections.hpp"
 #include "tailrace/schema/catalog.hpp"
 
 namespace tailrace::cli {
@@ -82,25 +84,41 @@ void declare_import(Command command) {
   struct Arguments : WriteArguments {
     std::string mode = "safe";
     bool again = false;
+    bool all_sources = false;
+    JobArguments job;
   };
   const auto arguments = std::make_shared<Arguments>();
   arguments->source = ingest::ImportOptions().source;
   command.argument("TABLE", &arguments->table, "Namespace.Table").required();
   command.argument("FILE", &arguments->files, files_help);
   command.argument("--source", &arguments->source, "The source to add the rows to").value_name("S");
-  command.argument("--mode", &arguments->mode, "safe refuses a location that has rows")
-      .one_of({"safe", "append"});
+  command
+      .argument("--mode", &arguments->mode,
+                "safe refuses a location that has rows; replace swaps them for these")
+      .one_of({"safe", "append", "replace"});
+  command.flag("--all-sources", &arguments->all_sources, "Replace the rows of every source");
   command.flag("--again", &arguments->again, "Add a file that the location has had already");
   declare_read_options(command, arguments->reading);
+  arguments->job.declare(command);
   command.on_root([arguments](const io::Root& root) {
+    const bool replaces = arguments->mode == "replace";
+    if (arguments->all_sources && !replaces) {
+      throw UsageError("it goes only with --mode replace", "--all-sources");
+    }
     ingest::check_source_name(arguments->source);
-    const binlog::TableName table = schema::Catalog(root).get(arguments->table)->name;
-    const ingest::ImportOptions options{.source = arguments->source,
-                                        .may_append = arguments->mode == "append",
-                                        .may_repeat = arguments->again};
-    print_report(
-        "imported",
-        ingest::import_files(root, table, arguments->inputs(), arguments->reading, options), table);
+    const auto table = schema::Catalog(root).get(arguments->table);
+    const auto import = [&](const ingest::ImportOptions& options) {
+      return ingest::import_files(root, table->name, arguments->inputs(), arguments->reading,
+                                  options);
+    };
+    const ingest::WriteReport report =
+        replaces
+            ? merge::replace_rows(root, *table, import, {arguments->source, arguments->all_sources},
+                                  arguments->job.options(root))
+            : import({.source = arguments->source,
+                      .may_append = arguments->mode == "append",
+                      .may_repeat = arguments->again});
+    print_report("imported", report, table->name);
     return 0;
   });
 }
