@@ -32,6 +32,8 @@ tailrace_library(history storage/history LINKS tailrace_intraday Parquet::parque
 
 tailrace_library(index index LINKS tailrace_intraday roaring::roaring)
 
+tailrace_library(history_index index/history LINKS tailrace_index tailrace_history)
+
 tailrace_library(listeners listeners LINKS tailrace_index)
 
 tailrace_library(codegen codegen LINKS tailrace_listeners reproc++ ${CMAKE_DL_LIBS})
@@ -42,9 +44,12 @@ tailrace_library(ingest ingest LINKS tailrace_codegen)
 
 tailrace_library(import ingest/files LINKS tailrace_ingest Parquet::parquet_shared Iconv::Iconv)
 
-tailrace_library(merge merge merge/sorting LINKS tailrace_import tailrace_history)
+tailrace_library(merge merge merge/sorting LINKS tailrace_import tailrace_history_index)
 
-tailrace_library(query query LINKS tailrace_merge duckdb)
+tailrace_library(query query query/sql LINKS tailrace_merge duckdb)
+# GCC 15 takes the growth of some vectors for a bad free.
+set_source_files_properties(query/sql/rewrites.cpp query/sql/scan.cpp
+  PROPERTIES COMPILE_OPTIONS -Wno-free-nonheap-object)
 
 tailrace_library(net daemon/net LINKS tailrace_io Boost::headers OpenSSL::SSL)
 

@@ -9,6 +9,8 @@ int main(int argc, char** argv) {
                        declare_file_commands(program);
                        declare_serve_command(program);
                        declare_ingest_commands(program);
+                       declare_sql_commands(program);
+                       declare_index_commands(program);
                        declare_status_command(program);
                        declare_history_commands(program);
                        declare_locations_commands(program);

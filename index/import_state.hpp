@@ -53,6 +53,8 @@ public:
   virtual void append(storage::BlockBuilder& rows) = 0;
   /// Forgets everything written so far, so that what follows replaces it.
   virtual void clear() = 0;
+  /// The location's stored blocks, from the one that holds row `first_row` or follows it.
+  virtual std::vector<storage::Block> stored_rows(std::uint64_t first_row) = 0;
 
 protected:
   ~DerivedOutput() = default;

@@ -21,7 +21,7 @@ std::vector<std::uint32_t> all_rows(std::size_t count) {
 }
 
 template <class Code>
-void mix_codes(const ColumnView key, std::uint32_t radix, std::span<std::uint32_t> mixed) {
+void mix_in(const ColumnView key, std::uint32_t radix, std::span<std::uint32_t> mixed) {
   for (std::size_t row = 0; row < mixed.size(); ++row) {
     const std::uint32_t code = io::load<Code>(key.codes + (row * sizeof(Code)));
     mixed[row] = (mixed[row] * radix) + (key.is_null(row) ? radix - 1 : code);
@@ -31,20 +31,12 @@ void mix_codes(const ColumnView key, std::uint32_t radix, std::span<std::uint32_
 /// Leaves out rows whose dictionary codes repeat an earlier row's. That needs no hashing.
 std::vector<std::uint32_t> rows_with_new_codes(std::span<const ColumnView> keys) {
   const std::size_t count = keys.front().rows;
-  std::size_t combinations = 1;
-  for (const ColumnView& key : keys) {
-    combinations *= key.dictionary_size + 1;
-    if (key.codes == nullptr || key.code_bytes > 2 || combinations > 16 * count) {
-      return all_rows(count);
-    }
+  auto codes = mix_codes(keys, 16 * count);
+  if (!codes) {
+    return all_rows(count);
   }
-  std::vector<std::uint32_t> rows(count);
-  for (const ColumnView& key : keys) {
-    const auto radix = static_cast<std::uint32_t>(key.dictionary_size + 1);
-    key.code_bytes == 1 ? mix_codes<std::uint8_t>(key, radix, rows)
-                        : mix_codes<std::uint16_t>(key, radix, rows);
-  }
-  std::vector<std::uint8_t> is_new(combinations, 1);
+  std::vector<std::uint32_t> rows = std::move(codes->codes);
+  std::vector<std::uint8_t> is_new(codes->limit, 1);
   std::size_t kept = 0;
   for (std::uint32_t row = 0; row < count; ++row) {
     const std::uint32_t mixed = rows[row];
@@ -56,6 +48,28 @@ std::vector<std::uint32_t> rows_with_new_codes(std::span<const ColumnView> keys)
 }
 
 } // namespace
+
+std::optional<MixedCodes> mix_codes(std::span<const ColumnView> keys, std::size_t max_limit) {
+  MixedCodes mixed{.limit = 1};
+  for (const ColumnView& key : keys) {
+    mixed.limit *= key.dictionary_size + 1;
+    if (key.codes == nullptr || mixed.limit > max_limit) {
+      return std::nullopt;
+    }
+  }
+  mixed.codes.resize(keys.front().rows);
+  for (const ColumnView& key : keys) {
+    const auto radix = static_cast<std::uint32_t>(key.dictionary_size + 1);
+    if (key.code_bytes == 1) {
+      mix_in<std::uint8_t>(key, radix, mixed.codes);
+    } else if (key.code_bytes == 2) {
+      mix_in<std::uint16_t>(key, radix, mixed.codes);
+    } else {
+      mix_in<std::uint32_t>(key, radix, mixed.codes);
+    }
+  }
+  return mixed;
+}
 
 /// Numbers the tuples of the keys up to one, as pairs: a tuple of those before, and a value.
 struct TupleIds::Level {
@@ -119,7 +133,7 @@ std::vector<std::uint32_t> TupleIds::add(std::span<const ColumnView> keys) {
 }
 
 std::vector<std::uint32_t> TupleIds::ids_of(std::span<const ColumnView> keys,
-                                            const std::vector<std::uint32_t>& rows) {
+                                            std::span<const std::uint32_t> rows) {
   if (size() + rows.size() >= unknown) {
     throw Error("there are more than 4 billion distinct keys");
   }

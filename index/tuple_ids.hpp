@@ -2,12 +2,23 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "tailrace/binlog/column_view.hpp"
 
 namespace tailrace::index {
+
+/// The rows' dictionary codes as one number each, which tells their tuples apart without hashing.
+struct MixedCodes {
+  std::vector<std::uint32_t> codes;
+  std::size_t limit = 0; ///< above every code
+};
+
+/// Nothing unless every key is dictionary-coded, with at most `max_limit` combinations in all.
+std::optional<MixedCodes> mix_codes(std::span<const binlog::ColumnView> keys,
+                                    std::size_t max_limit);
 
 /// Numbers the distinct tuples of some key columns from 0, in order of first appearance. Keys are
 /// compared exactly, as SQL's DISTINCT does: null equals null, NaN equals NaN and -0 equals 0.
@@ -23,14 +34,14 @@ public:
 
   /// The number of each row's tuple. Each key keeps its type from call to call.
   std::vector<std::uint32_t> ids_of(std::span<const binlog::ColumnView> keys);
+  /// The same for the listed rows.
+  std::vector<std::uint32_t> ids_of(std::span<const binlog::ColumnView> keys,
+                                    std::span<const std::uint32_t> rows);
   /// The rows whose tuples were not seen before, which is quicker to find.
   std::vector<std::uint32_t> add(std::span<const binlog::ColumnView> keys);
 
 private:
   struct Level;
-
-  std::vector<std::uint32_t> ids_of(std::span<const binlog::ColumnView> keys,
-                                    const std::vector<std::uint32_t>& rows);
 
   std::vector<Level> levels_;
 };

@@ -189,6 +189,7 @@ void LocationIngester::drop_rows(std::uint64_t end_row) {
     follower_->reset();
     storage::LocationWriter writer(store(), *store().published());
     writer.drop_rows(end_row);
+    listeners::ImportStates::forget_purged(writer.state());
     writer.publish();
   }
   checkpoint_or_throw();

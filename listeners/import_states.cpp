@@ -1,5 +1,6 @@
 #include "tailrace/listeners/import_states.hpp"
 
+#include "tailrace/index/live_index.hpp"
 #include "tailrace/index/partition_index.hpp"
 
 namespace tailrace::listeners {
@@ -13,6 +14,9 @@ States states_of(const schema::Table& table) {
   if (const auto keys = index::partition_index_keys(table); !keys.empty()) {
     states.push_back(index::make_partition_index(keys));
   }
+  for (const index::IndexKeys& keys : table.data_indexes) {
+    states.push_back(index::make_live_index(index::key_columns(table, keys)));
+  }
   return states;
 }
 
@@ -24,6 +28,16 @@ public:
   storage::Derived& derived() { return writer_->derived(definition_); }
   void append(storage::BlockBuilder& rows) override { writer_->append_derived(definition_, rows); }
   void clear() override { derived().extents.clear(); }
+  std::vector<storage::Block> stored_rows(std::uint64_t first_row) override {
+    std::vector<storage::Extent> extents = writer_->state().row_extents();
+    std::erase_if(extents,
+                  [&](auto& extent) { return extent.first_row + extent.rows <= first_row; });
+    auto blocks =
+        storage::read_blocks(writer_->store().root(), writer_->store().location(), extents);
+    std::erase_if(blocks,
+                  [&](auto& block) { return block.first_row() + block.rows() <= first_row; });
+    return blocks;
+  }
 
 private:
   storage::LocationWriter* writer_;
@@ -38,6 +52,10 @@ bool ImportStates::are_current(const schema::Table& table, const storage::Locati
          std::ranges::all_of(states, [&](const auto& each) {
            return state.find_derived(each->definition()) != nullptr;
          });
+}
+
+void ImportStates::forget_purged(storage::LocationState& state) {
+  std::erase_if(state.derived, index::is_live_index);
 }
 
 ImportStates::ImportStates(const schema::Table& table, storage::LocationWriter& writer)

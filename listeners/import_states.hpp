@@ -15,6 +15,10 @@ public:
   /// Whether a location's derived blocks are those that the table asks for.
   static bool are_current(const schema::Table& table, const storage::LocationState& state);
 
+  /// Call after a purge. Forgets what would only take up space; it is built again for the rows
+  /// left.
+  static void forget_purged(storage::LocationState& state);
+
   /// Restores each state, builds from the stored rows those that are new, and forgets the rest.
   ImportStates(const schema::Table& table, storage::LocationWriter& writer);
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <mutex>
 
-#include "tailrace/merge/file_indexes.hpp"
+#include "tailrace/index/history/index_files.hpp"
 #include "tailrace/merge/parallel.hpp"
 #include "tailrace/merge/selection.hpp"
 
@@ -96,7 +96,7 @@ public:
     const io::Root& root = change_->lock().root();
     std::vector<storage::HistoryFile> files;
     for (auto& [writable, open] : open_) {
-      storage::FooterEntries entries = index_footer_entries(
+      storage::FooterEntries entries = index::index_footer(
           *table_, storage::locate_file(root, *table_, change_->partition(), open.file));
       entries.emplace_back("tailrace.format", "1");
       const storage::WrittenFile written = open.writer.finish(entries);
@@ -108,7 +108,7 @@ public:
       storage::FileSnapshot staged =
           storage::locate_file(root, *table_, change_->partition(), files[i]);
       staged.path = change_->files_directory() / files[i].name;
-      write_file_indexes(root, *table_, staged);
+      index::write_index_files(root.fs(), *table_, staged);
     });
     return files;
   }

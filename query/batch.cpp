@@ -1,0 +1,164 @@
+#include "tailrace/query/batch.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+#include "tailrace/index/tuple_ids.hpp"
+
+namespace tailrace::query {
+namespace {
+
+std::vector<std::uint32_t> positions(const Mask& mask) {
+  const std::size_t count = std::accumulate(mask.begin(), mask.end(), std::uint32_t{0});
+  // Each row is written whether it passes or not, to avoid a branch, so one more must fit.
+  std::vector<std::uint32_t> rows(count + 1);
+  std::uint32_t* next = rows.data();
+  const auto visit = [&next, passes = mask.data()](std::uint32_t row) {
+    *next = row;
+    next += passes[row];
+  };
+  std::uint32_t row = 0;
+  for (; row + 8 <= mask.size(); row += 8) {
+    if (io::load<std::uint64_t>(&mask[row]) != 0) {
+#pragma GCC unroll 8
+      for (std::uint32_t i = 0; i < 8; ++i) {
+        visit(row + i);
+      }
+    }
+  }
+  for (; row < mask.size(); ++row) {
+    visit(row);
+  }
+  rows.pop_back();
+  return rows;
+}
+
+} // namespace
+
+Batch::Batch(const ScanUnit& unit) : source_(unit.source->load()) {
+  if (!source_) {
+    source_ = unit.source;
+  }
+  rows_ = source_->rows();
+  if (!unit.ranges.empty()) {
+    keep(unit.ranges);
+  }
+  for (const Predicate& part : unit.filter.conjuncts()) {
+    apply(part);
+  }
+  for (const Predicate& part : unit.hint.conjuncts()) {
+    if (rows_ != 0 && is_cheap(part)) {
+      apply(part);
+    }
+  }
+  if (!mask_.empty()) {
+    selection_ = positions(std::exchange(mask_, {}));
+  }
+  if (unit.counting && rows_ != 0) {
+    count_equal_rows(*unit.counting);
+  }
+}
+
+std::vector<std::uint32_t> Batch::passing_rows() const {
+  std::vector<std::uint32_t> rows = selection_;
+  if (rows.empty()) {
+    rows.resize(rows_);
+    std::ranges::iota(rows, 0U);
+  }
+  return rows;
+}
+
+binlog::ColumnView Batch::column(Field field) {
+  auto found = columns_.find(field);
+  if (found == columns_.end()) {
+    found = columns_.emplace(field, Window{first_, source_->read(field, first_, rows_)}).first;
+  }
+  return found->second.column.view.slice(first_ - found->second.first, rows_);
+}
+
+std::vector<binlog::ColumnView> Batch::columns(std::span<const Field> fields) {
+  std::vector<binlog::ColumnView> views;
+  for (const Field field : fields) {
+    views.push_back(column(field));
+  }
+  return views;
+}
+
+/// Whether testing a hint here costs less than the reader's own test of the rows would.
+bool Batch::is_cheap(const Predicate& hint) {
+  return std::ranges::all_of(hint.fields(), [&](Field field) {
+    const binlog::ColumnView values = column(field);
+    return values.type.is_text() ? values.codes != nullptr : hint.values_of(field).is_simple();
+  });
+}
+
+void Batch::apply(const Predicate& predicate) {
+  if (rows_ != 0) {
+    keep(predicate.select(rows_, [this](Field field) { return column(field); }));
+  }
+}
+
+void Batch::keep(std::span<const index::PositionRange> ranges) {
+  first_ = ranges.front().first;
+  rows_ = ranges.back().end - first_;
+  if (ranges.size() > 1) {
+    mask_.resize(rows_);
+    for (const index::PositionRange range : ranges) {
+      std::fill_n(&mask_[range.first - first_], range.end - range.first, 1);
+    }
+  }
+}
+
+/// Selects only the first of equal rows, where their dictionary codes tell which those are.
+void Batch::count_equal_rows(const Counting& counting) {
+  std::vector<Field> varying = counting.fields;
+  std::erase_if(varying, [this](Field field) { return constant(field).has_value(); });
+  const std::size_t passing = count();
+  std::shared_ptr<std::int64_t[]> counts;
+  if (varying.empty()) {
+    counts = std::make_shared<std::int64_t[]>(1, static_cast<std::int64_t>(passing));
+    selection_.clear();
+    rows_ = 1;
+  } else if (const auto mixed = index::mix_codes(columns(varying), passing / 2)) {
+    std::vector<std::uint32_t> by_code(mixed->limit);
+    std::vector<std::uint32_t> firsts(mixed->limit + 1);
+    std::size_t distinct = 0;
+    for (std::size_t i = 0; i < passing; ++i) {
+      firsts[distinct] = static_cast<std::uint32_t>(row(i));
+      distinct += by_code[mixed->codes[row(i)]]++ == 0 ? 1 : 0;
+    }
+    firsts.resize(distinct);
+    counts = std::make_shared_for_overwrite<std::int64_t[]>(rows_);
+    for (const std::uint32_t first : firsts) {
+      counts[first] = by_code[mixed->codes[first]];
+    }
+    selection_ = std::move(firsts);
+  } else {
+    return;
+  }
+  counted_ = counting.count;
+  const auto* values = reinterpret_cast<const char*>(counts.get());
+  columns_[counting.count] = {first_, {{.rows = rows_, .values = values}, counts}};
+}
+
+/// Drops the rows of the window that do not pass, and shrinks it to the rest.
+void Batch::keep(Mask passes) {
+  if (!mask_.empty()) {
+    std::ranges::transform(passes, mask_, passes.begin(), std::bit_and());
+  }
+  mask_.clear();
+  const auto* first = static_cast<const std::uint8_t*>(std::memchr(passes.data(), 1, rows_));
+  if (first == nullptr) {
+    rows_ = 0;
+    return;
+  }
+  const auto* end = static_cast<const std::uint8_t*>(::memrchr(passes.data(), 1, rows_)) + 1;
+  first_ += first - passes.data();
+  rows_ = end - first;
+  if (std::memchr(first, 0, rows_) != nullptr) {
+    mask_.assign(first, end);
+  }
+}
+
+} // namespace tailrace::query

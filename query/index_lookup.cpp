@@ -1,0 +1,102 @@
+#include "tailrace/query/index_lookup.hpp"
+
+#include "tailrace/query/batch.hpp"
+#include "tailrace/query/table_fields.hpp"
+
+namespace tailrace::query {
+namespace {
+
+using index::PositionRange;
+
+// A lookup runs on one thread, and a scan on all. Below the allowances neither takes any time.
+constexpr std::uint64_t rows_worth_one_entry = 6;
+constexpr std::uint64_t rows_worth_one_range = 128;
+constexpr std::uint64_t allowed_entries = 1024;
+constexpr std::uint64_t allowed_ranges = 256;
+
+/// Sorts them, and joins those that touch.
+std::vector<PositionRange> joined(std::vector<PositionRange> ranges) {
+  std::ranges::sort(ranges, {}, &PositionRange::first);
+  std::vector<PositionRange> result;
+  for (const PositionRange range : ranges) {
+    if (!result.empty() && result.back().end == range.first) {
+      result.back().end = range.end;
+    } else {
+      result.push_back(range);
+    }
+  }
+  return result;
+}
+
+} // namespace
+
+SplitFilter split_by_keys(const Predicate& filter, std::span<const Field> keys) {
+  std::vector<Predicate> on_keys;
+  std::vector<Predicate> rest;
+  for (const Predicate& part : filter.conjuncts()) {
+    const bool is_on_keys = std::ranges::all_of(
+        part.fields(), [&](Field field) { return std::ranges::contains(keys, field); });
+    (is_on_keys ? on_keys : rest).push_back(part);
+  }
+  return {Predicate::all_of(on_keys), Predicate::all_of(rest)};
+}
+
+ScanPlan plan_entries(const StoredIndex& index, const Shape& shape, const Predicate& on_keys) {
+  ScanPlan plan;
+  for (const auto& entries : index.entries) {
+    if (Predicate filter = within_bounds(*entries, shape, on_keys); !filter.is_never()) {
+      plan.units.push_back({.source = entries, .filter = std::move(filter)});
+    }
+  }
+  return plan;
+}
+
+std::optional<std::vector<PositionRange>> look_up(const StoredIndex& index,
+                                                  const schema::Table& table, const Shape& shape,
+                                                  const Predicate& on_keys, std::uint64_t rows) {
+  const ScanPlan plan = plan_entries(index, shape, on_keys);
+  if (plan.rows() > allowed_entries + (rows / rows_worth_one_entry)) {
+    return std::nullopt;
+  }
+  std::vector<Batch> batches;
+  std::uint64_t range_count = 0;
+  for (const ScanUnit& unit : plan.units) {
+    Batch batch(unit);
+    if (batch.count() == 0) {
+      continue;
+    }
+    const binlog::ColumnView counts = batch.column(range_count_field(table));
+    for (std::size_t i = 0; i < batch.count(); ++i) {
+      range_count += counts.at<std::int64_t>(batch.row(i));
+    }
+    if (range_count > allowed_ranges + (rows / rows_worth_one_range)) {
+      return std::nullopt;
+    }
+    batches.push_back(std::move(batch));
+  }
+  std::vector<PositionRange> ranges;
+  for (Batch& batch : batches) {
+    const binlog::ColumnView sets = batch.column(row_set_field(table));
+    for (std::size_t i = 0; i < batch.count(); ++i) {
+      ranges.append_range(index::decode_row_set(sets.at<std::string_view>(batch.row(i))));
+    }
+  }
+  return joined(std::move(ranges));
+}
+
+void narrow(Stretch& stretch, std::span<const PositionRange> ranges) {
+  const std::uint64_t base = stretch.positions.first;
+  std::vector<PositionRange>& kept = stretch.unit.ranges;
+  TAILRACE_ASSERT(kept.size() <= 1);
+  const PositionRange own =
+      kept.empty() ? stretch.positions : PositionRange{base + kept[0].first, base + kept[0].end};
+  kept.clear();
+  for (auto range = std::ranges::upper_bound(ranges, own.first, {}, &PositionRange::end);
+       range != ranges.end() && range->first < own.end; ++range) {
+    kept.push_back(
+        {std::max(range->first, own.first) - base, std::min(range->end, own.end) - base});
+  }
+  stretch.is_dropped |= kept.empty();
+}
+
+} // namespace tailrace::query

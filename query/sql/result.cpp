@@ -1,0 +1,191 @@
+#include <duckdb/common/arrow/result_arrow_wrapper.hpp>
+#include <duckdb/common/box_renderer.hpp>
+#include <duckdb/common/types/column/column_data_collection.hpp>
+#include <duckdb/common/vector_operations/unary_executor.hpp>
+#include <fmt/format.h>
+#include <sys/ioctl.h>
+
+#include "tailrace/query/arrow_output.hpp"
+#include "tailrace/query/sql/session_state.hpp"
+
+namespace tailrace::query {
+namespace {
+
+using duckdb::DataChunk;
+using duckdb::LogicalType;
+using duckdb::string_t;
+using duckdb::Vector;
+
+/// A table is for people to read, and has to be held whole to size its columns.
+constexpr std::size_t max_table_rows = 1000;
+constexpr std::size_t arrow_batch_rows = 65536;
+
+void put(std::FILE* output, std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), output) != text.size()) {
+    throw os_error(errno, "write", "the result");
+  }
+}
+
+/// Null at the end.
+duckdb::unique_ptr<DataChunk> next_chunk(duckdb::QueryResult& rows) {
+  auto chunk = rows.Fetch();
+  if (rows.HasError()) {
+    throw to_error(rows.GetErrorObject());
+  }
+  return chunk && chunk->size() > 0 ? std::move(chunk) : nullptr;
+}
+
+Vector cast(duckdb::ClientContext& context, Vector& values, const LogicalType& type,
+            std::size_t count) {
+  Vector result(type, count);
+  duckdb::VectorOperations::Cast(context, values, result, count);
+  result.Flatten(count);
+  return result;
+}
+
+/// The values as text. A time says that it is UTC, or an import would read it in the table's zone.
+Vector as_text(duckdb::ClientContext& context, Vector& values, std::size_t count) {
+  Vector texts = cast(context, values, LogicalType::VARCHAR, count);
+  if (values.GetType() == LogicalType::TIMESTAMP_NS) {
+    auto* times = duckdb::FlatVector::GetData<string_t>(texts);
+    std::string time;
+    for (std::size_t row = 0; row < count; ++row) {
+      time = duckdb::FlatVector::IsNull(texts, row) ? "" : times[row].GetString();
+      if (const std::size_t space = time.find(' '); space != std::string::npos) {
+        time[space] = 'T';
+        times[row] = duckdb::StringVector::AddString(texts, time += 'Z');
+      }
+    }
+  }
+  return texts;
+}
+
+std::string_view text_at(const Vector& texts, std::size_t row) {
+  const string_t& text = duckdb::FlatVector::GetData<string_t>(texts)[row];
+  return {text.GetData(), text.GetSize()};
+}
+
+/// The empty text is quoted, which tells it from null.
+void add_cell(std::string& line, std::string_view text) {
+  const auto is_special = [](char c) { return c == ',' || c == '"' || c == '\n' || c == '\r'; };
+  if (!text.empty() && std::ranges::none_of(text, is_special)) {
+    line += text;
+  } else {
+    line += '"' + duckdb::StringUtil::Replace(std::string(text), "\"", "\"\"") + '"';
+  }
+}
+
+void write_csv(Result::State& result, std::FILE* output) {
+  std::string lines;
+  for (const std::string& name : result.rows->names) {
+    add_cell(lines, name);
+    lines += ',';
+  }
+  lines.back() = '\n';
+  while (const auto chunk = next_chunk(*result.rows)) {
+    std::vector<Vector> columns;
+    for (Vector& values : chunk->data) {
+      columns.push_back(as_text(*result.context, values, chunk->size()));
+    }
+    for (std::size_t row = 0; row < chunk->size(); ++row) {
+      for (const Vector& texts : columns) {
+        if (!duckdb::FlatVector::IsNull(texts, row)) {
+          add_cell(lines, text_at(texts, row));
+        }
+        lines += ',';
+      }
+      lines.back() = '\n';
+    }
+    put(output, lines);
+    lines.clear();
+  }
+  put(output, lines);
+}
+
+void write_json(Result::State& result, std::FILE* output) {
+  auto names = result.rows->names;
+  duckdb::QueryResult::DeduplicateColumns(names);
+  duckdb::child_list_t<LogicalType> members;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const LogicalType& type = result.rows->types[i];
+    members.emplace_back(names[i], type == LogicalType::TIMESTAMP_NS ? LogicalType::VARCHAR : type);
+  }
+  while (const auto chunk = next_chunk(*result.rows)) {
+    Vector rows(LogicalType::STRUCT(members), chunk->size());
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      Vector& member = *duckdb::StructVector::GetEntries(rows)[i];
+      if (Vector& values = chunk->data[i]; values.GetType() == member.GetType()) {
+        member.Reference(values);
+      } else {
+        member.Reference(as_text(*result.context, values, chunk->size()));
+      }
+    }
+    const Vector objects = cast(*result.context, rows, LogicalType::JSON(), chunk->size());
+    std::string lines;
+    for (std::size_t row = 0; row < chunk->size(); ++row) {
+      (lines += text_at(objects, row)) += '\n';
+    }
+    put(output, lines);
+  }
+}
+
+void write_table(Result::State& result, std::FILE* output) {
+  duckdb::QueryResult& rows = *result.rows;
+  duckdb::ColumnDataCollection shown(duckdb::Allocator::DefaultAllocator(), rows.types);
+  std::size_t count = 0;
+  while (const auto chunk = next_chunk(rows)) {
+    count += chunk->size();
+    chunk->SetCardinality(std::min(chunk->size(), max_table_rows - shown.Count()));
+    shown.Append(*chunk);
+  }
+  if (rows.statement_type == duckdb::StatementType::EXPLAIN_STATEMENT) {
+    for (auto& row : shown.Rows()) {
+      put(output, row.GetValue(1).ToString());
+    }
+    return;
+  }
+  winsize window{};
+  const bool is_terminal = ::ioctl(::fileno(output), TIOCGWINSZ, &window) == 0 && window.ws_col > 0;
+  duckdb::BoxRendererConfig config;
+  config.max_rows = max_table_rows;
+  config.max_width = is_terminal ? window.ws_col : std::numeric_limits<std::int32_t>::max();
+  put(output, duckdb::BoxRenderer(config).ToString(*result.context, rows.names, shown));
+  if (count > shown.Count()) {
+    put(output, fmt::format("These are the first {} of {} rows; --format csv gives all.\n",
+                            shown.Count(), count));
+  }
+  if (std::ranges::contains(rows.types, LogicalType(LogicalType::TIMESTAMP_NS))) {
+    put(output, "Times are UTC.\n");
+  }
+}
+
+} // namespace
+
+bool Result::has_rows() const { return state_->has_rows; }
+
+void Result::write(Format format, std::FILE* output) {
+  with_plain_errors([&] {
+    if (format == Format::table) {
+      write_table(*state_, output);
+    } else if (format == Format::csv) {
+      write_csv(*state_, output);
+    } else if (format == Format::json) {
+      write_json(*state_, output);
+    } else {
+      ArrowArrayStream stream{};
+      export_stream(stream);
+      (format == Format::parquet ? write_parquet : write_arrow)(stream, output);
+    }
+  });
+}
+
+void Result::export_stream(ArrowArrayStream& stream) {
+  TAILRACE_ASSERT(state_->rows);
+  // Releasing the stream deletes it.
+  stream = (new duckdb::ResultArrowArrayStreamWrapper(std::move(state_->rows), arrow_batch_rows))
+               ->stream;
+}
+
+ScanStatistics Result::statistics() const { return state_->log->statistics(); }
+
+} // namespace tailrace::query
