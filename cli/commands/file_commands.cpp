@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "tailrace/cli/commands/commands.hpp"
 #include "tailrace/cli/commands/file_arguments.hpp"
@@ -22,6 +23,9 @@ struct WriteArguments {
   ingest::ReadOptions reading;
 
   std::vector<std::string> inputs() const {
+    if (files.empty() && ::isatty(STDIN_FILENO) == 1) {
+      throw UsageError("no file is given", "", "name one, pipe rows in, or pass - to type them");
+    }
     return files.empty() ? std::vector<std::string>{"-"} : files;
   }
 };

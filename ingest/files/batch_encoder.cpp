@@ -13,6 +13,9 @@ using binlog::ColumnView;
 using binlog::Partition;
 using binlog::Transaction;
 
+/// Each has a log open, so a wrong partitioning column must not get far.
+constexpr std::size_t max_partitions = 10'000;
+
 /// Rows from `first` up to `end`.
 struct Run {
   std::size_t first = 0;
@@ -166,6 +169,11 @@ void BatchEncoder::add(ArrowArrayStream& stream, const std::optional<Partition>&
 void BatchEncoder::add(const TableRows& rows, const std::optional<Partition>& partition,
                        Transaction transaction) {
   const Routes routes = route(rows, partition, writer_.description());
+  const auto is_new = [&](const auto& route) { return !rows_added_.contains(route.first); };
+  if (rows_added_.size() + std::ranges::count_if(routes, is_new) > max_partitions) {
+    throw Error("the rows go to more than 10000 partitions, the limit of one import",
+                table_.name.text(), "check the partitioning column, or import in parts");
+  }
   for (const auto& [target, runs] : routes) {
     if (check_) {
       check_(target);

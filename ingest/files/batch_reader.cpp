@@ -23,14 +23,14 @@ FileFormat detect_format(InputStream& input, const ReadOptions& options) {
     return FileFormat::parquet;
   }
   input.read_as_text(options.encoding);
-  for (std::uint64_t skipped = 0; skipped < options.skip_lines; ++skipped) {
-    while (input.lines_ahead().empty() && input.read_more()) {
+  do {
+    const std::string_view lines = input.lines_ahead();
+    std::size_t size = 0;
+    for (auto line = input.line(); line <= options.skip_lines && size < lines.size(); ++line) {
+      size += first_line_size(lines.substr(size));
     }
-    if (input.ahead().empty()) {
-      break;
-    }
-    input.drop(first_line_size(input.ahead()));
-  }
+    input.drop(size);
+  } while (input.line() <= options.skip_lines && input.read_more());
   const auto start = [&] {
     const std::string_view text = input.ahead();
     return text.substr(std::min(text.size(), text.find_first_not_of(" \t\r\n")));

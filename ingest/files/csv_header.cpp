@@ -59,7 +59,7 @@ public:
     CsvHeader header{.delimiter = best.delimiter, .names = names_of(line)};
     const std::size_t first_row = best.header + (options_.no_header ? 0 : 1);
     header.quotes_everything =
-        first_row < best.lines.size() && is_all_quoted(best.lines[first_row]);
+        first_row < best.lines.size() && is_all_quoted(best.lines[first_row], header.names);
     input_.drop(line.offset + (options_.no_header ? 0 : line.record.size_bytes));
     return header;
   }
@@ -154,11 +154,18 @@ private:
     return names;
   }
 
-  static bool is_all_quoted(const Line& line) {
-    const auto is_number = [](const std::string& text) {
-      return !text.empty() && text.find_first_not_of("0123456789.,-") == std::string::npos;
-    };
-    return std::ranges::all_of(line.record.cells, &CsvCell::is_quoted) && line.count(is_number) > 0;
+  bool is_all_quoted(const Line& line, const std::vector<std::string>& names) const {
+    if (columns_ == nullptr || !std::ranges::all_of(line.record.cells, &CsvCell::is_quoted)) {
+      return false;
+    }
+    const ColumnMap::Match match = columns_->match(names, input_.name());
+    for (std::size_t i = 0; i < match.sources.size(); ++i) {
+      const binlog::Type type = columns_->targets()[i].type;
+      if (match.sources[i] && !type.is_array && type.scalar < binlog::Scalar::character) {
+        return true;
+      }
+    }
+    return false;
   }
 
   std::string place(const Line& line) const {

@@ -13,7 +13,7 @@ namespace tailrace::ingest {
 struct CsvHeader {
   char delimiter = ',';
   std::vector<std::string> names;
-  /// Even numbers and times are in quotes, so that `""` is the only way left to write a null.
+  /// Even numbers are in quotes, so that `""` is the only way left to write a null.
   bool quotes_everything = false;
 };
 

@@ -1,5 +1,7 @@
 #include "tailrace/ingest/files/input_file.hpp"
 
+#include <fcntl.h>
+#include <filesystem>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -57,13 +59,17 @@ InputFile::InputFile(const std::string& path)
 }
 
 InputFile::InputFile(std::string name, std::string_view head, ByteSource& source)
-    : name_(std::move(name)), file_(std::tmpfile()) {
+    : name_(std::move(name)) {
+  std::string path = std::filesystem::temp_directory_path() / "tailrace-XXXXXX";
   const auto check = [&](bool succeeded) {
     if (!succeeded) {
-      throw os_error(errno, "copy it to a temporary file", name_);
+      throw os_error(errno, "copy it to " + path, name_);
     }
   };
-  check(file_ != nullptr);
+  const int created = ::mkostemp(path.data(), O_CLOEXEC);
+  check(created >= 0);
+  file_.reset(::fdopen(created, "w+b"));
+  check(::unlink(path.c_str()) == 0 && file_ != nullptr);
   io::ByteBuffer bytes;
   bytes.append(head);
   for (Flow flow = Flow::going; flow != Flow::ended; bytes.clear()) {

@@ -14,6 +14,7 @@ using namespace std::string_view_literals;
 constexpr std::size_t step_bytes = 256 << 10;
 /// A piece, what it is parsed to and its columns fit a core's cache together.
 constexpr std::size_t piece_bytes = 448 << 10;
+/// Twice the limit of a row, as the search for its end doubles what it has read.
 constexpr std::size_t max_record_bytes = 64 << 20;
 
 io::ByteBuffer copy_of(std::string_view bytes) {
@@ -210,7 +211,7 @@ bool InputStream::read_more() {
     return false;
   }
   if (buffer_.size() > max_record_bytes) {
-    throw Error("the row is past the limit of 64 MiB", fmt::format("{}:{}", name(), line_),
+    throw Error("the row is past the limit of 32 MiB", fmt::format("{}:{}", name(), line_),
                 "look for a quote that is never closed");
   }
   flow_ = top().read(buffer_);

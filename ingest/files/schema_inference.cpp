@@ -92,10 +92,6 @@ private:
     std::erase_if(types, [&](Type type) {
       return !std::ranges::contains(likely, type) || !fits(guess, batch, column, type, texts);
     });
-    if (types.empty()) {
-      throw Error("no column type holds all the values of " + in_quotes(guess.header),
-                  batch.place(0), "leave it out with --ignore");
-    }
   }
 
   static std::size_t count_values(const binlog::ColumnView& column) {
@@ -249,6 +245,14 @@ std::string infer_schema(const std::string& path, const std::optional<std::strin
     }
   }
   std::vector<Guess> guesses = inference.take();
+  std::erase_if(guesses, [&](const Guess& guess) {
+    const bool has_no_type = guess.types && guess.types->empty();
+    if (has_no_type && options.on_note) {
+      options.on_note("leaving out " + in_quotes(guess.header) +
+                      ": no column type holds all its values");
+    }
+    return has_no_type;
+  });
   if (guesses.empty()) {
     throw Error("the file has no rows to tell the types from", file.name());
   }

@@ -13,8 +13,6 @@ namespace {
 
 using binlog::Partition;
 
-constexpr std::size_t max_partitions = 10'000;
-
 std::string tag_word(const ImportContents& contents) {
   return fmt::format("{:016x}", contents.hash);
 }
@@ -106,10 +104,6 @@ struct StagedImport::State {
   /// Refuses early what `publish` would refuse anyway.
   void notice(const Partition& partition) {
     std::vector<std::size_t>& indexes = touched[partition];
-    if (touched.size() > max_partitions) {
-      throw Error("the rows go to more than 10000 partitions, the limit of one import",
-                  encoder.table().name.text(), "check the partitioning column, or import in parts");
-    }
     if (!indexes.empty() && indexes.back() == current) {
       return;
     }
@@ -236,6 +230,7 @@ WriteReport StagedImport::publish() {
   state.encoder.writer().commit();
   state.encoder.writer().close();
   io::remove_tree(fs, state.staging.path() / ".locks");
+  fs.sync_directory(state.staging.path());
   const std::vector<binlog::LogHeader> logs = state.staged_logs();
 
   // Under the lock, what earlier imports have published is taken in first, even if they died. So
