@@ -53,10 +53,16 @@ set_source_files_properties(query/sql/rewrites.cpp query/sql/scan.cpp
 
 tailrace_library(net daemon/net LINKS tailrace_io Boost::headers OpenSSL::SSL)
 
-tailrace_library(runtime daemon/runtime LINKS tailrace_net spdlog::spdlog OpenSSL::Crypto)
+tailrace_library(runtime daemon/runtime
+  LINKS tailrace_net tailrace_schema spdlog::spdlog tomlplusplus::tomlplusplus OpenSSL::Crypto)
 
 tailrace_library(daemon daemon daemon/http
-  LINKS tailrace_query tailrace_runtime tomlplusplus::tomlplusplus)
+  LINKS tailrace_query tailrace_runtime)
+include(cmake/embed_page.cmake)
+# These take long to optimise, and little time to run.
+set_source_files_properties(daemon/runtime/config_section.cpp daemon/config.cpp
+  daemon/announcement.cpp daemon/status_report.cpp daemon/http/exchange.cpp daemon/http/overview.cpp
+  PROPERTIES COMPILE_OPTIONS -Og)
 
 add_subdirectory(cli)
 include(cmake/install.cmake)

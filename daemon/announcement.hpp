@@ -27,18 +27,19 @@ struct Announcement {
 /// Keeps the file true while it lives. Only the holder of the daemon lock may make one.
 class Announcer {
 public:
-  Announcer(const io::Root& root, const Announcement& first);
+  explicit Announcer(const io::Root& root) : root_(root) {}
   Announcer(const Announcer&) = delete;
   Announcer& operator=(const Announcer&) = delete;
   ~Announcer();
 
-  /// Writes only what has changed.
+  /// Writes only a change. A failure, as on a full disk, is logged, and the next call tries again.
   void update(const Announcement& announcement);
 
 private:
   io::Root root_;
   std::optional<Announcement> written_;
   std::optional<io::Lock> lock_;
+  bool is_failing_ = false;
 };
 
 /// Nothing unless a daemon is ready. A file that a killed daemon left is never believed: another

@@ -5,11 +5,11 @@
 
 #include <chrono>
 #include <cstdint>
-#include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
+#include "tailrace/daemon/expectation.hpp"
+#include "tailrace/daemon/maintenance.hpp"
 #include "tailrace/daemon/runtime/listen.hpp"
 #include "tailrace/ingest/requests.hpp"
 
@@ -27,8 +27,10 @@ struct IngestConfig {
 
 struct HttpConfig {
   Listen listen{.address{"127.0.0.1", 7460}};
-  /// The names that browsers may reach it by, besides `localhost` and IP addresses.
+  /// The names that it answers to without TLS, besides `localhost` and IP addresses.
   std::vector<std::string> host_names;
+  /// Lets a probe that cannot send a token learn the one bit of /healthz.
+  bool is_health_public = false;
   /// For a whole request to arrive, and for its answer to leave.
   std::chrono::milliseconds timeout = std::chrono::seconds(10);
 };
@@ -56,11 +58,16 @@ struct Config {
   HttpConfig http;
   FlightConfig flight;
   ShipConfig ship;
+  MaintenanceSettings history;
+  std::vector<Expectation> expectations;
 };
 
 io::Path config_path(const io::Root& root);
 
 /// The defaults when there is no file. Throws an Error with the line of each mistake.
 Config read_config(const io::Root& root);
+
+/// Gives `next` the running values of what takes a restart, and names the sections that differed.
+std::vector<std::string> keep_fixed_settings(const Config& running, Config& next);
 
 } // namespace tailrace::daemon

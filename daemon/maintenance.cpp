@@ -115,16 +115,15 @@ std::string sweep(const io::Root& root, const schema::Table& table, const TableS
 Maintenance::Maintenance(const io::Root& root, MaintenanceSettings settings, ingest::Report report)
     : root_(root), settings_(std::move(settings)), report_(std::move(report)) {}
 
-const TableSchedule& Maintenance::schedule_of(const binlog::TableName& table) const {
-  const auto found = std::ranges::find_if(settings_.tables, [&](const auto& entry) {
-    return schema::same_name(entry.first, table.text());
-  });
-  return found == settings_.tables.end() ? settings_.defaults : found->second;
+const TableSchedule& MaintenanceSettings::schedule_of(const binlog::TableName& table) const {
+  const auto found = std::ranges::find_if(
+      tables, [&](const auto& entry) { return schema::same_name(entry.first, table.text()); });
+  return found == tables.end() ? defaults : found->second;
 }
 
 void Maintenance::look_after(const schema::Table& table, std::int64_t now_nanos,
                              const merge::JobOptions& options) {
-  const TableSchedule& schedule = schedule_of(table.name);
+  const TableSchedule& schedule = settings_.schedule_of(table.name);
   std::optional<MaintenanceRecord> record = read_maintenance_record(root_, table.name);
   if (!record) {
     record = {.last_run_nanos = waiting_since(root_, table, now_nanos)};

@@ -39,6 +39,7 @@ struct MaintenanceSettings {
   /// 0 means one for each core.
   std::size_t threads = 0;
 
+  const TableSchedule& schedule_of(const binlog::TableName& table) const;
   bool operator==(const MaintenanceSettings&) const = default;
 };
 
@@ -55,7 +56,6 @@ public:
   void run_due(std::int64_t now_nanos, const std::stop_token& stop = {});
 
 private:
-  const TableSchedule& schedule_of(const binlog::TableName& table) const;
   void look_after(const schema::Table& table, std::int64_t now_nanos,
                   const merge::JobOptions& options);
 

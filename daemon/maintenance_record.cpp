@@ -4,7 +4,6 @@
 
 #include "tailrace/io/record_fields.hpp"
 #include "tailrace/io/whole_files.hpp"
-#include "tailrace/schema/catalog.hpp"
 #include "tailrace/storage/history/layout.hpp"
 
 namespace tailrace::daemon {
@@ -64,16 +63,14 @@ void forget_mended_failures(const io::Root& root, const schema::Table& table, Jo
   }
 }
 
-std::vector<std::string> maintenance_problems(const io::Root& root) {
+std::vector<std::string> maintenance_problems(const binlog::TableName& table,
+                                              const MaintenanceRecord& record) {
   constexpr std::array jobs{"merge", "verification or purge", "upkeep of logs"};
   std::vector<std::string> problems;
-  for (const binlog::TableName& table : schema::Catalog(root).tables()) {
-    for (const Failure& failure :
-         read_maintenance_record(root, table).value_or(MaintenanceRecord{}).failures) {
-      problems.push_back(fmt::format("the scheduled {} of {} failed: {}",
-                                     jobs.at(static_cast<std::size_t>(failure.job)), table.text(),
-                                     failure.text));
-    }
+  for (const Failure& failure : record.failures) {
+    problems.push_back(fmt::format("the scheduled {} of {} failed: {}",
+                                   jobs.at(static_cast<std::size_t>(failure.job)), table.text(),
+                                   failure.text));
   }
   return problems;
 }

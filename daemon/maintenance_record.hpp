@@ -42,7 +42,8 @@ void update_maintenance_record(const io::Root& root, const binlog::TableName& ta
 void forget_mended_failures(const io::Root& root, const schema::Table& table, Job job,
                             const merge::Selection& selection, const merge::JobReport& report);
 
-/// One line for each failure of any table that still stands.
-std::vector<std::string> maintenance_problems(const io::Root& root);
+/// One line for each failure that still stands.
+std::vector<std::string> maintenance_problems(const binlog::TableName& table,
+                                              const MaintenanceRecord& record);
 
 } // namespace tailrace::daemon

@@ -1,7 +1,15 @@
+#include "tailrace/daemon/http/http_part.hpp"
 #include "tailrace/daemon/part.hpp"
+#include "tailrace/daemon/schedule_part.hpp"
 
 namespace tailrace::daemon {
 
-std::vector<PartKind> part_kinds() { return {}; }
+std::vector<PartKind> part_kinds() {
+  return {
+      PartKind{"http", start_http},
+      // Last, so that a daemon that cannot start has not begun to merge.
+      PartKind{"history", start_schedule},
+  };
+}
 
 } // namespace tailrace::daemon

@@ -4,13 +4,19 @@
 
 #include <string>
 
-#include "tailrace/ingest/status.hpp"
+#include "tailrace/daemon/root_status.hpp"
 
 namespace tailrace::daemon {
 
-/// A table of the locations, and then causes, remedies and notes.
-std::string status_text(const ingest::Status& status);
+struct StatusStyle {
+  /// Otherwise sound locations whose rows were all purged are only counted.
+  bool lists_purged = false;
+  bool has_colour = false;
+};
+
+/// Tables of the locations and the expected sources, and then causes, remedies and notes.
+std::string status_text(const RootStatus& status, StatusStyle style = {});
 /// One JSON object. docs/operations.md lists its fields.
-std::string status_json(const ingest::Status& status);
+std::string status_json(const RootStatus& status);
 
 } // namespace tailrace::daemon

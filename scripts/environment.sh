@@ -93,3 +93,19 @@ need_toolchain() {
   # Paths below the checkout are hashed as relative ones, so that all checkouts share the cache.
   export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
 }
+
+# Puts on PATH what the slow tests run. conda-forge has neither Chromium nor systemd's tools.
+need_slow_test_tools() {
+  local missing=()
+  need_conda "$cache/slow-tests" scripts/slow-test-environment.yml
+  export PATH=$PATH:$cache/slow-tests/bin
+  type -P "${TAILRACE_CHROMIUM:-chromium}" >/dev/null || missing+=(chromium)
+  type -P systemd-analyze >/dev/null || missing+=(systemd)
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)) || ! type -P apt-get >/dev/null; then
+    fail "the slow tests need ${missing[*]}; install that with your system's package manager"
+  fi
+  say "installing ${missing[*]} with apt-get"
+  apt-get update -qq >&2
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+}

@@ -4,6 +4,7 @@
 #include "tailrace/cli/commands/file_arguments.hpp"
 #include "tailrace/cli/commands/job_arguments.hpp"
 #include "tailrace/cli/commands/progress_bar.hpp"
+#include "tailrace/daemon/config.hpp"
 #include "tailrace/daemon/maintenance_record.hpp"
 #include "tailrace/ingest/files/file_import.hpp"
 #include "tailrace/io/quantities.hpp"
@@ -102,8 +103,8 @@ struct PurgeArguments : PartitionArguments {
   merge::PurgeOptions purge;
   std::optional<std::string> log_retention;
 
-  merge::LogUpkeep upkeep() const {
-    merge::LogUpkeep upkeep{.dry_run = purge.dry_run};
+  merge::LogUpkeep upkeep(const daemon::TableSchedule& schedule) const {
+    merge::LogUpkeep upkeep{schedule.compresses_logs, schedule.log_retention, purge.dry_run};
     if (log_retention) {
       const auto duration = io::parse_duration(*log_retention);
       if (!duration) {
@@ -122,9 +123,10 @@ int run_purge(const io::Root& root, const PurgeArguments& arguments) {
     throw UsageError("--unmerged and --history lose rows, so they need a partition or a range", "",
                      "`..` means all");
   }
-  const merge::LogUpkeep upkeep = arguments.upkeep();
   const merge::JobOptions options = arguments.options(root);
   const auto table = schema::Catalog(root).get(arguments.table);
+  const merge::LogUpkeep upkeep =
+      arguments.upkeep(daemon::read_config(root).history.schedule_of(table->name));
   const Selection selection = arguments.selection(root, *table);
   merge::JobReport report = merge::purge_table(root, *table, selection, purge, options);
   if (!purge.dry_run) {

@@ -1,21 +1,25 @@
 #include "tailrace/cli/commands/job_arguments.hpp"
 
 #include "tailrace/cli/commands/progress_bar.hpp"
+#include "tailrace/daemon/config.hpp"
 #include "tailrace/io/quantities.hpp"
 
 namespace tailrace::cli {
 
 void JobArguments::declare(Command command) {
   command
-      .argument("--memory", &memory, "Rows beyond this are sorted through a file (default: 1GiB)")
+      .argument("--memory", &memory,
+                "Rows beyond this are sorted through a file (default: as in [history], or 1GiB)")
       .value_name("SIZE");
-  command.argument("--threads", &threads, "At most this many (default: one for each core)")
+  command
+      .argument("--threads", &threads,
+                "At most this many (default: as in [history], or one for each core)")
       .value_name("N");
 }
 
-merge::JobOptions JobArguments::options(const io::Root&) const {
-  merge::JobOptions options;
-  options.threads = threads.value_or(options.threads);
+merge::JobOptions JobArguments::options(const io::Root& root) const {
+  const daemon::MaintenanceSettings settings = daemon::read_config(root).history;
+  merge::JobOptions options{settings.memory_bytes, threads.value_or(settings.threads)};
   if (memory) {
     options.memory_bytes = io::parse_size_bytes(*memory).value_or(0);
     if (options.memory_bytes < merge::min_memory_bytes) {

@@ -39,21 +39,28 @@ Output& output() {
 
 } // namespace
 
+std::string printable(std::string_view text, std::string_view line_break) {
+  std::string shown;
+  for (const char c : text) {
+    if (c == '\n') {
+      shown += line_break;
+    } else if (const auto byte = static_cast<unsigned char>(c); byte < ' ' || byte == 0x7F) {
+      shown += "\\x" + io::to_hex({&c, 1});
+    } else {
+      shown += c;
+    }
+  }
+  return shown;
+}
+
 void log(ingest::Severity severity, std::string_view message) {
   constexpr std::array priorities{"<6>", "<5>", "<4>", "<3>"};
   constexpr std::array names{"info: ", "notice: ", "warning: ", "error: "};
   const auto rank = static_cast<std::size_t>(severity);
-  const std::string_view priority = output().is_journal ? priorities.at(rank) : "";
-  std::string text(output().is_journal ? priority : names.at(rank));
-  for (const char c : message.substr(0, message.find_last_not_of('\n') + 1)) {
-    if (c == '\n') {
-      text.append("\n").append(priority).append("  ");
-    } else if (const auto byte = static_cast<unsigned char>(c); byte < ' ' || byte == 0x7F) {
-      text += "\\x" + io::to_hex({&c, 1});
-    } else {
-      text += c;
-    }
-  }
+  const std::string priority = output().is_journal ? priorities.at(rank) : "";
+  const std::string text =
+      (output().is_journal ? priority : names.at(rank)) +
+      printable(message.substr(0, message.find_last_not_of('\n') + 1), "\n" + priority + "  ");
   output().logger.log(levels.at(rank), spdlog::string_view_t(text));
 }
 

@@ -2,6 +2,7 @@
 
 // A long-running program's messages, on standard error. Any thread may log. Never log a token.
 
+#include <string>
 #include <string_view>
 
 #include "tailrace/ingest/requests.hpp"
@@ -18,5 +19,8 @@ inline void log_error(std::string_view message) { log(ingest::Severity::error, m
 
 /// Drops the messages that are less severe. At first none is dropped.
 void set_log_level(ingest::Severity least);
+
+/// The text with its control characters escaped, and `line_break` for each line feed.
+std::string printable(std::string_view text, std::string_view line_break = "\\x0A");
 
 } // namespace tailrace::daemon

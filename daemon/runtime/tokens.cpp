@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::size_t random_bytes = 24;
 constexpr std::size_t min_token_length = 16;
-constexpr std::uint64_t max_file_bytes = 1 << 20;
+constexpr std::uint64_t max_token_file_bytes = 1 << 20;
 
 const unsigned char* bytes_of(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.data());
@@ -39,7 +39,7 @@ std::string_view trimmed(std::string_view text) {
 }
 
 std::vector<std::string> read_tokens(const io::Path& path) {
-  const auto text = io::read_file(io::real_file_system(), path, max_file_bytes);
+  const auto text = io::read_file(io::real_file_system(), path, max_token_file_bytes);
   if (!text) {
     throw os_error(ENOENT, "read the token", path);
   }

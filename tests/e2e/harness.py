@@ -93,6 +93,12 @@ class Background:
         self.process.send_signal(signal.SIGTERM)
         self.wait()
 
+    def reload(self):
+        """Sends SIGHUP, and waits for the daemon to say how that went."""
+        said = self.output().count(" reload")
+        self.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: self.output().count(" reload") > said, "the reload")
+
     def kill(self):
         self.process.kill()
         self.process.wait()
@@ -139,6 +145,36 @@ class Tailrace:
 
     def serve(self, *arguments, **options):
         return self.start("serve", *arguments, **options)
+
+    def configure(self, toml):
+        """Writes the root's tailrace.toml."""
+        return self.file("root/tailrace.toml", toml)
+
+    def endpoint(self, part):
+        """The URL of "http", "flight" or "ship", once the daemon started last is ready."""
+        daemon = next(each for each in reversed(self._started) if "serve" in each.process.args)
+        announcement = self.root / "daemon.json"
+
+        def announced():
+            assert daemon.process.poll() is None, daemon.output()
+            found = json.loads(announcement.read_text()) if announcement.exists() else {}
+            return found.get("pid") == daemon.process.pid and found
+
+        return wait_until(announced, "the daemon")["endpoints"][part]["url"]
+
+    def token(self, access="read-only"):
+        return (self.root / "tokens" / access).read_text().split()[0]
+
+    def certificate(self, name="server", hosts="DNS:localhost,IP:127.0.0.1"):
+        """A new self-signed certificate and its key, as paths."""
+        certificate, key = self.folder / f"{name}.pem", self.folder / f"{name}.key"
+        run(
+            *(Path(cmake_setting("CMAKE_CXX_COMPILER")).with_name("openssl"), "req", "-x509"),
+            *("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-noenc"),
+            *("-subj", f"/CN={name}", "-addext", f"subjectAltName={hosts}"),
+            *("-out", certificate, "-keyout", key),
+        )
+        return certificate, key
 
     def file(self, name, content):
         path = self.folder / name

@@ -23,6 +23,7 @@ public:
 
   std::optional<bool> flag(std::string_view key);
   std::optional<std::uint64_t> count(std::string_view key, std::uint64_t least, std::uint64_t most);
+  /// A TOML date or time of day counts as a string.
   std::optional<std::string> text(std::string_view key);
   /// A list of strings, or one.
   std::optional<std::vector<std::string>> texts(std::string_view key);
@@ -40,7 +41,7 @@ public:
   /// `[[key]]`, or one `[key]`.
   std::vector<ConfigSection> sections(std::string_view key);
   /// For a table whose keys are the user's own names.
-  std::vector<std::string> keys() const;
+  std::vector<std::string> keys();
   bool has(std::string_view key) const;
 
   /// Records a mistake at the key's line, or at the table's when the key is absent.
