@@ -94,18 +94,34 @@ need_toolchain() {
   export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
 }
 
-# Puts on PATH what the slow tests run. conda-forge has neither Chromium nor systemd's tools.
+# The package is only unpacked, since installing it would start a Prometheus server.
+unpack_promtool() {
+  local package=prometheus download=$cache/promtool-download
+  apt-cache show promtool &>/dev/null && package=promtool
+  mkdir -p "$download"
+  env -C "$download" apt-get download -qq "$package"
+  dpkg-deb --extract "$download/$package"_*.deb "$download"
+  mv "$download/usr/bin/promtool" "$cache/slow-tests/bin"
+  rm -r "$download"
+}
+
+# Puts on PATH what the slow tests run. conda-forge has no Chromium, systemd-analyze or promtool.
 need_slow_test_tools() {
   local missing=()
   need_conda "$cache/slow-tests" scripts/slow-test-environment.yml
   export PATH=$PATH:$cache/slow-tests/bin
   type -P "${TAILRACE_CHROMIUM:-chromium}" >/dev/null || missing+=(chromium)
   type -P systemd-analyze >/dev/null || missing+=(systemd)
-  ((${#missing[@]} > 0)) || return 0
-  if ((EUID != 0)) || ! type -P apt-get >/dev/null; then
-    fail "the slow tests need ${missing[*]}; install that with your system's package manager"
+  if ((${#missing[@]} > 0)); then
+    if ((EUID != 0)) || ! type -P apt-get >/dev/null; then
+      fail "the slow tests need ${missing[*]}; install that with your system's package manager"
+    fi
+    say "installing ${missing[*]} with apt-get"
+    apt-get update -qq >&2
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2
   fi
-  say "installing ${missing[*]} with apt-get"
-  apt-get update -qq >&2
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+  type -P promtool >/dev/null && return
+  type -P apt-get >/dev/null || fail "the slow tests need promtool, which comes with Prometheus"
+  apt-cache show prometheus &>/dev/null || apt-get update -qq >&2
+  unpack_promtool >&2
 }

@@ -4,5 +4,4 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - prometheus=2.34.0 # for promtool
   - strace=7.2

@@ -7,6 +7,7 @@ import stat
 
 import pytest
 from daemon_client import get, status
+
 from harness import CHECKOUT, Tailrace
 
 SAMPLE = (CHECKOUT / "config" / "tailrace.toml").read_text()

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from daemon_client import COLUMNS, DAY, ORDERS, get, metrics, status, write_rows
+
 from harness import table_xml, wait_until
 
 

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from daemon_client import DAY, ORDERS, damage_log, get, metrics, status, write_rows
+
 from harness import CHECKOUT, PATIENCE_SECONDS, Tailrace, run, wait_until
 
 DATA_PATHS = ["/healthz", "/metrics", "/api/status", "/api/overview"]

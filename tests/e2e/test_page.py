@@ -8,8 +8,9 @@ import threading
 
 import pytest
 from daemon_client import DAY, ORDERS, damage_log, write_rows
-from harness import PATIENCE_SECONDS
 from playwright.sync_api import expect, sync_playwright
+
+from harness import PATIENCE_SECONDS
 
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=PATIENCE_SECONDS * 1000)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from daemon_client import ORDERS, get, status, write_rows
+
 from harness import BIN, CHECKOUT, PATIENCE_SECONDS, run, wait_until
 
 CONFIG = CHECKOUT / "config"
