@@ -60,8 +60,9 @@ private:
     while (true) {
       const std::size_t result = ZSTD_decompressStream(context_.get(), &output, &input_);
       if (ZSTD_isError(result) != 0) {
-        throw Error(std::string("the compressed log is damaged: ") + ZSTD_getErrorName(result),
-                    path(), "restore it from a copy");
+        throw BadCompression(std::string("the compressed log is damaged: ") +
+                                 ZSTD_getErrorName(result),
+                             path(), "restore it from a copy");
       }
       if (output.pos > 0) {
         window_.resize(output.pos);
@@ -93,8 +94,10 @@ private:
 std::unique_ptr<io::File> try_open_log(io::FileSystem& fs, const io::Path& path) {
   auto file = fs.try_open(path, io::OpenMode::read);
   std::array<char, 4> magic{};
-  if (file && file->read_at(0, magic.data(), magic.size()) == magic.size() &&
-      io::load<std::uint32_t>(magic.data()) == ZSTD_MAGICNUMBER) {
+  for (int attempt = 0; file && attempt < 2 && magic[0] == 0; ++attempt) { // see read_header
+    file->read_at(0, magic.data(), magic.size());
+  }
+  if (io::load<std::uint32_t>(magic.data()) == ZSTD_MAGICNUMBER) {
     return std::make_unique<CompressedLog>(std::move(file));
   }
   return file;

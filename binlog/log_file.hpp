@@ -6,6 +6,12 @@
 
 namespace tailrace::binlog {
 
+/// What reading a compressed log throws when zstd cannot go on.
+class BadCompression : public Error {
+public:
+  using Error::Error;
+};
+
 /// Opens a log for reading, plain or zstd-compressed, whatever its name. Null when the file does
 /// not exist. A compressed log reads as its plain bytes. Reading it forwards is quick; going back
 /// starts again from its beginning, and so may `size`. Use that one from one thread at a time.

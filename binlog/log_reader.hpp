@@ -31,7 +31,9 @@ struct OpenedLog {
   LogPosition start; ///< of the first frame
 };
 
-inline std::variant<OpenedLog, Unfinished, NotALog, Damaged> read_header(const io::File& file) {
+using HeaderResult = std::variant<OpenedLog, Unfinished, NotALog, Damaged>;
+
+inline HeaderResult read_header_once(const io::File& file) {
   std::string prefix(log_prefix_bytes, '\0');
   prefix.resize(file.read_at(0, prefix.data(), prefix.size()));
   if (prefix.rfind("\xDB\x1A\xA1\xDB", 0) == 0) {
@@ -71,6 +73,13 @@ inline std::variant<OpenedLog, Unfinished, NotALog, Damaged> read_header(const i
   }
 }
 
+/// A network file system can give zeros in place of bytes that are on their way, so whatever looks
+/// wrong, here or in a frame, is read a second time.
+inline HeaderResult read_header(const io::File& file) {
+  HeaderResult result = read_header_once(file);
+  return std::holds_alternative<OpenedLog>(result) ? result : read_header_once(file);
+}
+
 /// The payload points into the reader's buffer until its next call.
 struct Frame {
   FrameHeader header;
@@ -92,6 +101,10 @@ public:
   /// Moves on only when it returns a Frame; otherwise the next call reads the file afresh.
   std::variant<Frame, Unfinished, Damaged> next() {
     auto result = peek();
+    if (std::holds_alternative<Damaged>(result)) {
+      buffer_->clear();
+      result = peek();
+    }
     if (const Frame* frame = std::get_if<Frame>(&result)) {
       position_ = frame->header.end(position_.offset);
     } else {
@@ -172,24 +185,24 @@ private:
   std::uint64_t buffer_offset_ = 0;
 };
 
-/// Where a log's good data ends: after its last complete transaction.
+/// Where a log's good data ends: after its last complete transaction. `from` is between two.
 ///
 /// A power loss can leave holes in the unsynced tail, and nothing after the first hole counts.
 /// Damage in bytes that a later frame says were synced is no such hole. Then the end lies beyond
 /// it, so that the reader stops there and no synced row is given up unasked.
-inline std::uint64_t find_good_end(const io::File& file, const OpenedLog& log) {
+inline std::uint64_t find_good_end(const io::File& file, const LogId& id, LogPosition from) {
   const std::uint64_t size = file.size();
   std::array<char, FrameHeader::size_bytes> last{};
-  if (size >= log.start.offset + last.size()) {
+  if (size >= from.offset + last.size()) {
     file.read_at(size - last.size(), last.data(), last.size());
-    const auto header = FrameHeader::decode(last.data(), log.header.id);
+    const auto header = FrameHeader::decode(last.data(), id);
     if (header && header->kind == FrameKind::closed) {
       return size;
     }
   }
   io::ByteBuffer buffer;
-  FrameReader reader(file, log.header.id, log.start, buffer);
-  std::uint64_t good_end = log.start.offset;
+  FrameReader reader(file, id, from, buffer);
+  std::uint64_t good_end = from.offset;
   std::uint64_t last_boundary = good_end;
   bool past_hole = false;
   while (true) {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "tailrace/binlog/log_name.hpp"
-#include "tailrace/binlog/log_reader.hpp"
+#include "tailrace/binlog/log_sync.hpp"
 #include "tailrace/io/posix_file_system.hpp"
 #include "tailrace/io/root.hpp"
 #include "tailrace/io/whole_files.hpp"
@@ -166,11 +166,18 @@ private:
     const auto result = read_header(*file);
     if (const auto* log = std::get_if<OpenedLog>(&result);
         log != nullptr && log->header.location == header_.location) {
-      file->sync();
-      fs.sync_directory(options_.directory);
       header_.previous_id = log->header.id;
-      header_.previous_end = find_good_end(*file, *log);
+      header_.previous_end = find_good_end(*file, log->header.id, log->start);
+      unsynced_log_ = {file->path(), log->start};
     }
+  }
+
+  void sync_last_log(const io::Path& path, LogPosition start) {
+    io::FileSystem& fs = *options_.file_system;
+    if (const auto file = fs.try_open(path, io::OpenMode::read)) {
+      sync_.sync(fs, *file, header_.previous_id, start);
+    }
+    fs.sync_directory(options_.directory);
   }
 
   void begin_log() {
@@ -187,6 +194,10 @@ private:
   void create_file() {
     io::FileSystem& fs = *options_.file_system;
     const io::Path path = options_.directory / log_file_name({header_.location, header_.sequence});
+    if (unsynced_log_) {
+      sync_last_log(unsynced_log_->first, unsynced_log_->second);
+      unsynced_log_.reset();
+    }
     if (!is_named_) {
       header_.created_nanos = system_nanos();
       const io::Path staged = options_.directory / ("." + path.filename().string());
@@ -218,25 +229,16 @@ private:
   }
 
   void sync_file() {
-    if (std::exchange(last_sync_failed_, true)) {
-      write_unsynced_again();
+    if (!lost_from_) {
+      const auto intact_end = sync_.sync(*options_.file_system, *file_, header_.id, synced_);
+      lost_from_ = intact_end < position_.offset ? intact_end : std::nullopt;
     }
-    file_->sync();
-    last_sync_failed_ = needs_sync_ = false;
-    synced_ = position_;
-  }
-
-  void write_unsynced_again() {
-    io::write_again(*file_, synced_.offset, position_.offset);
-    io::ByteBuffer buffer;
-    FrameReader reader(*file_, header_.id, synced_, buffer);
-    while (std::holds_alternative<Frame>(reader.next())) {
-    }
-    if (reader.position().offset != position_.offset) {
-      throw Error("a failed sync lost the rows from offset " +
-                      std::to_string(reader.position().offset),
+    if (lost_from_) {
+      throw Error("a failed sync lost the rows from offset " + std::to_string(*lost_from_),
                   file_->path().string(), "start a new logger and log them again");
     }
+    needs_sync_ = false;
+    synced_ = position_;
   }
 
   LogFileOptions options_;
@@ -246,13 +248,16 @@ private:
   io::ByteBuffer pending_;
   LogPosition position_; ///< after the pending frames
   LogPosition synced_;
+  LogSync sync_;
+  std::optional<std::uint64_t> lost_from_;
+  /// The log that another writer left, and where its frames start.
+  std::optional<std::pair<io::Path, LogPosition>> unsynced_log_;
   std::uint64_t written_back_ = 0;
   std::uint64_t opened_nanos_ = 0;
   bool in_transaction_ = false;
   bool is_named_ = false;
   bool is_closing_ = false;
   bool needs_sync_ = false;
-  bool last_sync_failed_ = false;
 };
 
 } // namespace tailrace::binlog

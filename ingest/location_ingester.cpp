@@ -130,7 +130,8 @@ void LocationIngester::report_voids(const storage::LocationState& before,
   for (std::size_t i = before.ledger.empty() ? 0 : before.ledger.size() - 1;
        i < after.ledger.size(); ++i) {
     const storage::LedgerEntry& entry = after.ledger[i];
-    if (entry.voided_bytes > 0 && (i >= before.ledger.size() || !before.ledger[i].is_final)) {
+    if (entry.voided_bytes > 0 &&
+        (i >= before.ledger.size() || before.ledger[i].voided_bytes == 0)) {
       context_->report(Severity::notice, location_.text() + ": " + describe_void(entry));
     }
   }
@@ -155,7 +156,7 @@ void LocationIngester::checkpoint_or_throw() {
 }
 
 void LocationIngester::sync_logs(const storage::LocationState& from,
-                                 const storage::LocationState& to) const {
+                                 const storage::LocationState& to) {
   io::FileSystem& fs = context_->root.fs();
   const auto found = context_->catalog->logs_of(location_);
   for (std::size_t i = 0; i < to.ledger.size(); ++i) {
@@ -166,7 +167,9 @@ void LocationIngester::sync_logs(const storage::LocationState& from,
     }
     for (const FoundLog* copy : copies_of(entry.log, *found)) {
       if (const auto file = fs.try_open(copy->path, io::OpenMode::read)) {
-        file->sync();
+        log_syncs_[copy->path].sync(fs, *file, entry.log,
+                                    is_known ? from.ledger[i].to : entry.from);
+        log_syncs_.erase(copy->path);
         if (!is_known) {
           fs.sync_directory(copy->path.parent_path());
         }

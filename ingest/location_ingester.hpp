@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 
+#include "tailrace/binlog/log_sync.hpp"
 #include "tailrace/ingest/log_follower.hpp"
 
 namespace tailrace::ingest {
@@ -63,7 +64,7 @@ private:
   storage::LocationStore* opened_store() const;
   void require_undamaged();
   void checkpoint_or_throw();
-  void sync_logs(const storage::LocationState& from, const storage::LocationState& to) const;
+  void sync_logs(const storage::LocationState& from, const storage::LocationState& to);
   std::optional<Obstacle> check_other_files();
   void report_voids(const storage::LocationState& before,
                     const storage::LocationState& after) const;
@@ -72,6 +73,9 @@ private:
   const IngestContext* context_;
   binlog::Location location_;
   std::atomic<std::uint64_t> unsynced_bytes_ = 0;
+
+  /// Of the logs whose last sync failed. The store runs one checkpoint at a time, which guards it.
+  std::map<io::Path, binlog::LogSync> log_syncs_;
 
   std::mutex turn_mutex_;
   std::optional<LogFollower> follower_;

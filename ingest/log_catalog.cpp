@@ -96,10 +96,7 @@ LogCatalog::Entry LogCatalog::read_entry(const io::Path& path, const io::FileInf
   if (!file) {
     return {.info = info};
   }
-  auto result = binlog::read_header(*file);
-  if (!std::holds_alternative<binlog::OpenedLog>(result)) {
-    result = binlog::read_header(*file); // a network file system can give zeros once
-  }
+  const auto result = binlog::read_header(*file);
   if (const auto* log = std::get_if<binlog::OpenedLog>(&result)) {
     const binlog::LogHeader& header = log->header;
     binlog::log_name_prefix(header.location); // refuses names too long for a directory

@@ -49,6 +49,7 @@ void LogFollower::reset() {
   appender_.reset();
   open_.reset();
   has_unpublished_commits_ = false;
+  torn_files_.clear();
 }
 
 void LogFollower::follow_schema() {
@@ -73,13 +74,22 @@ LogFollower::Outcome LogFollower::read_pending_logs() {
   std::vector<PendingLog> pending = pending_logs(state(), *found);
   std::ranges::stable_partition(
       pending, [&](const PendingLog& log) { return open_ && open_->log == log.id; });
+  std::set<binlog::LogId> finished;
   for (const PendingLog& log : pending) {
-    if (const Outcome outcome = log.must_wait ? Outcome::no_more_yet : read_log(log);
-        outcome != Outcome::no_more_yet) {
+    if (log.must_wait && !finished.contains(log.copies.front()->previous_id)) {
+      continue;
+    }
+    const Outcome outcome = read_log(log);
+    if (outcome == Outcome::finished) {
+      finished.insert(log.id);
+      if (turn_.log_bytes >= budget_bytes_) {
+        return Outcome::out_of_budget;
+      }
+    } else if (outcome != Outcome::no_more_yet) {
       return outcome;
     }
   }
-  return Outcome::no_more_yet;
+  return finished.empty() ? Outcome::no_more_yet : Outcome::finished;
 }
 
 LogFollower::Outcome LogFollower::read_log(const PendingLog& log) {
@@ -104,7 +114,13 @@ LogFollower::Outcome LogFollower::read_log(const PendingLog& log) {
     if (next == log.copies.size()) {
       break;
     }
-    const Outcome outcome = read_copy(current, *log.copies[next]);
+    Outcome outcome = Outcome::blocked;
+    try {
+      outcome = read_copy(current, *log.copies[next]);
+    } catch (const binlog::BadCompression& error) {
+      block(log, true, error.where() + ": " + error.cause(),
+            skip_remedy(error.remedy(), error.where()));
+    }
     if (outcome == Outcome::finished || outcome == Outcome::out_of_budget) {
       return outcome;
     }
@@ -134,6 +150,9 @@ LogFollower::Outcome LogFollower::read_log(const PendingLog& log) {
 }
 
 LogFollower::Outcome LogFollower::read_copy(const PendingLog& log, const FoundLog& copy) {
+  if (log.successor == nullptr && torn_files_.contains({copy.path, copy.info.changed_nanos})) {
+    return Outcome::no_more_yet;
+  }
   const auto file = binlog::try_open_log(store_->root().fs(), copy.path);
   auto header = file ? binlog::read_header(*file) : binlog::Unfinished{};
   auto* opened = std::get_if<binlog::OpenedLog>(&header);
@@ -181,18 +200,10 @@ LogFollower::Outcome LogFollower::read_frames(Reading& reading, const io::File& 
       return Outcome::out_of_budget;
     }
     const std::uint64_t offset = reader.position().offset;
-    auto next = reader.next();
-    if (std::holds_alternative<binlog::Damaged>(next)) {
-      next = reader.next(); // a network file system can give zeros once
-    }
-    if (const auto* damaged = std::get_if<binlog::Damaged>(&next)) {
-      return block_at(reading, offset, damaged->reason,
-                      "restore the log from a copy (or, if it was torn by a power loss, start its "
-                      "producer again)");
-    }
+    const auto next = reader.next();
     const auto* frame = std::get_if<binlog::Frame>(&next);
     if (frame == nullptr) {
-      break;
+      return stop_at(reading, file, offset, std::get_if<binlog::Damaged>(&next));
     }
     if (const auto outcome = take_frame(reading, *frame, offset)) {
       return *outcome;
@@ -201,12 +212,41 @@ LogFollower::Outcome LogFollower::read_frames(Reading& reading, const io::File& 
   return Outcome::no_more_yet;
 }
 
+// A log that has not changed since the machine started has lost its writer, who may never be back
+// to say where it ends. Unless a later frame says that it was synced, what cannot be read in it is
+// a tail that the power loss tore. That holds nothing up, and is read if the log is restored.
+LogFollower::Outcome LogFollower::stop_at(const Reading& reading, const io::File& file,
+                                          std::uint64_t offset, const binlog::Damaged* damaged) {
+  const PendingLog& log = *reading.pending;
+  io::FileSystem& fs = store_->root().fs();
+  const auto is_old = [&](const io::FileInfo& info) {
+    return info.changed_nanos < fs.boot_nanos();
+  };
+  const auto info =
+      is_old(reading.copy->info) && log.successor == nullptr ? fs.stat(file.path()) : std::nullopt;
+  if (info && is_old(*info) && file.size() > reading.committed.offset &&
+      binlog::find_good_end(file, log.id, reading.committed) == reading.committed.offset) {
+    const std::uint64_t torn_bytes = file.size() - reading.committed.offset;
+    if (open_ && open_->log == log.id) {
+      reset();
+    }
+    const storage::LedgerEntry* entry = last_entry_of(state(), log.id);
+    if (table_ && (entry == nullptr || entry->voided_bytes != torn_bytes)) {
+      end_entry(log.id, reading.committed).voided_bytes = torn_bytes;
+    }
+    torn_files_.emplace(file.path(), info->changed_nanos);
+    return Outcome::no_more_yet;
+  }
+  return damaged != nullptr
+             ? block_at(reading, offset, damaged->reason, "restore the log from a copy")
+             : Outcome::no_more_yet;
+}
+
 std::optional<LogFollower::Outcome>
 LogFollower::take_frame(Reading& reading, const binlog::Frame& frame, std::uint64_t offset) {
   const binlog::FrameHeader& header = frame.header;
   if (open_ && open_->log != reading.header.id) {
-    set_aside_[open_->log] = open_->position;
-    reset();
+    set_transaction_aside();
   }
   if (header.continues != open_.has_value()) {
     return block_at(reading, offset, "the frame does not fit the transaction before it",
@@ -272,19 +312,29 @@ LogFollower::Outcome LogFollower::finish(const PendingLog& log, const binlog::Lo
   if (!table_) {
     return block(log, false, "the table is not deployed", "deploy its schema");
   }
-  if (open_) {
-    set_aside_[open_->log] = open_->position;
-    reset();
-  }
+  storage::LedgerEntry& entry = end_entry(log.id, end);
   set_aside_.erase(log.id);
-  storage::LedgerEntry& entry = entry_to_extend(log.id, end, appender().end_row(),
-                                                log.progress ? log.progress->schema_version : 0);
   entry.is_final = true;
   if (!log.copies.empty() && !log.copies.front()->is_compressed) {
     const auto info = store_->root().fs().stat(log.copies.front()->path);
     entry.voided_bytes = info && info->size > end.offset ? info->size - end.offset : 0;
   }
   return Outcome::finished;
+}
+
+storage::LedgerEntry& LogFollower::end_entry(const binlog::LogId& log,
+                                             const binlog::LogPosition& end) {
+  if (open_) {
+    set_transaction_aside();
+  }
+  const storage::LedgerEntry* last = last_entry_of(state(), log);
+  const std::uint32_t version = last != nullptr ? last->schema_version : 0;
+  return entry_to_extend(log, end, appender().end_row(), version);
+}
+
+void LogFollower::set_transaction_aside() {
+  set_aside_[open_->log] = open_->position;
+  reset();
 }
 
 LogFollower::Outcome LogFollower::block(const PendingLog& log, bool is_stuck, std::string cause,
@@ -329,12 +379,19 @@ storage::LedgerEntry& LogFollower::entry_to_extend(const binlog::LogId& log,
   std::vector<storage::LedgerEntry>& ledger = appender().state().ledger;
   if (ledger.empty() || ledger.back().log != log || ledger.back().is_skipped ||
       ledger.back().schema_version != schema_version) {
-    ledger.push_back({.log = log,
-                      .from = from,
-                      .to = from,
-                      .first_row = first_row,
-                      .schema_version = schema_version});
+    storage::LedgerEntry entry{.log = log,
+                               .from = from,
+                               .to = from,
+                               .first_row = first_row,
+                               .schema_version = schema_version};
+    if (const auto last = std::ranges::find_last(ledger, log, &storage::LedgerEntry::log)) {
+      last.front().voided_bytes = 0;
+      entry.last_frame_offset = last.front().last_frame_offset;
+      entry.last_frame_checksum = last.front().last_frame_checksum;
+    }
+    ledger.push_back(std::move(entry));
   }
+  ledger.back().voided_bytes = 0;
   return ledger.back();
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "tailrace/binlog/log_file.hpp"
 #include "tailrace/ingest/appender.hpp"
@@ -74,12 +75,18 @@ private:
   Outcome read_log(const PendingLog& log);
   Outcome read_copy(const PendingLog& log, const FoundLog& copy);
   Outcome read_frames(Reading& reading, const io::File& file);
+  /// The frame at `offset` is unfinished, or else `damaged`.
+  Outcome stop_at(const Reading& reading, const io::File& file, std::uint64_t offset,
+                  const binlog::Damaged* damaged);
   /// Nothing when the frame was taken and reading goes on.
   std::optional<Outcome> take_frame(Reading& reading, const binlog::Frame& frame,
                                     std::uint64_t offset);
   void record(Reading& reading, const binlog::Frame& frame, std::uint64_t offset,
               std::uint64_t first_row);
   Outcome finish(const PendingLog& log, const binlog::LogPosition& end);
+  /// The ledger entry in which to note how a log ends.
+  storage::LedgerEntry& end_entry(const binlog::LogId& log, const binlog::LogPosition& end);
+  void set_transaction_aside();
   Outcome block(const PendingLog& log, bool is_stuck, std::string cause, const std::string& remedy);
   Outcome block_at(const Reading& reading, std::uint64_t offset, const std::string& reason,
                    const std::string& first_choice);
@@ -101,6 +108,8 @@ private:
   std::optional<OpenTransaction> open_;
   /// Where open transactions had got to when they were undone to let another log through.
   std::map<binlog::LogId, binlog::LogPosition> set_aside_;
+  /// Files that have only a torn tail left, with their change times.
+  std::set<std::pair<io::Path, std::int64_t>> torn_files_;
   /// Publish on reaching this offset: the frame there failed, and undid good frames before it.
   std::uint64_t publish_before_ = 0;
 

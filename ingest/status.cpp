@@ -30,10 +30,35 @@ void set_health(LocationStatus& status, const Obstacle& obstacle) {
              obstacle.remedy);
 }
 
-/// Adds up what the logs hold beyond the ledger. Returns whether a whole frame is among it.
-bool measure_lag(io::FileSystem& fs, const std::vector<PendingLog>& pending,
-                 LocationStatus& status) {
-  bool has_frames = false;
+/// What the logs hold beyond the ledger. A later kind outranks an earlier one.
+enum class Backlog : std::uint8_t { none, open_transaction, frames, overdue_transaction };
+
+/// It looks only so far for the end of the first transaction.
+Backlog backlog_from(binlog::FrameReader reader, bool is_watched, LocationStatus& status) {
+  const std::uint64_t start = reader.position().offset;
+  while (reader.position().offset - start < turn_budget_bytes) {
+    const bool is_first = reader.position().offset == start;
+    const auto next = reader.next();
+    if (std::holds_alternative<binlog::Unfinished>(next)) {
+      return is_first ? Backlog::none : Backlog::open_transaction;
+    }
+    const auto* frame = std::get_if<binlog::Frame>(&next);
+    if (frame == nullptr) {
+      break;
+    }
+    const double age_seconds = seconds_since(frame->header.written_nanos);
+    status.seconds_behind = std::max(status.seconds_behind, age_seconds);
+    if (!frame->header.leaves_open()) {
+      return is_watched && age_seconds > longest_wait_seconds ? Backlog::overdue_transaction
+                                                              : Backlog::frames;
+    }
+  }
+  return Backlog::frames;
+}
+
+Backlog measure_lag(io::FileSystem& fs, const std::vector<PendingLog>& pending,
+                    LocationStatus& status) {
+  Backlog backlog = Backlog::none;
   io::ByteBuffer buffer;
   for (const PendingLog& log : pending) {
     const auto file =
@@ -41,21 +66,20 @@ bool measure_lag(io::FileSystem& fs, const std::vector<PendingLog>& pending,
     if (!file) {
       continue;
     }
-    const binlog::LogPosition position =
-        log.progress ? log.progress->to : log.copies.front()->start;
+    const FoundLog& copy = *log.copies.front();
+    const binlog::LogPosition position = log.progress ? log.progress->to : copy.start;
     const std::uint64_t end = log.successor != nullptr ? log.successor->previous_end : file->size();
-    if (end <= position.offset) {
+    if (end <= position.offset ||
+        (log.progress && end == position.offset + log.progress->voided_bytes)) {
       continue;
     }
     status.bytes_behind += end - position.offset;
-    const auto next = binlog::FrameReader(*file, log.id, position, buffer).next();
-    if (const auto* frame = std::get_if<binlog::Frame>(&next)) {
-      status.seconds_behind =
-          std::max(status.seconds_behind, seconds_since(frame->header.written_nanos));
-    }
-    has_frames = has_frames || !std::holds_alternative<binlog::Unfinished>(next);
+    // A log that was delivered a moment ago is not overdue, however old its rows are.
+    const bool is_watched = log.progress || seconds_since(copy.info.changed_nanos) > live_seconds;
+    backlog =
+        std::max(backlog, backlog_from({*file, log.id, position, buffer}, is_watched, status));
   }
-  return has_frames;
+  return backlog;
 }
 
 std::vector<std::string> notes_on(const storage::LocationState& state) {
@@ -95,7 +119,8 @@ void examine(const io::Root& root, const LocationLogs& logs, Circumstances now,
   status.purged_rows = state.first_row;
   status.updated_nanos = state.updated_nanos;
   status.notes = notes_on(state);
-  const bool has_frames = measure_lag(root.fs(), pending_logs(state, logs), status);
+  const Backlog backlog = measure_lag(root.fs(), pending_logs(state, logs), status);
+  const bool has_frames = backlog != Backlog::none;
   const storage::LocationState durable = storage::read_durable_state(root, status.location);
   status.durable_rows = std::min(durable.end_row, state.end_row);
   status.durable_updated_nanos = durable.updated_nanos;
@@ -109,6 +134,14 @@ void examine(const io::Root& root, const LocationLogs& logs, Circumstances now,
     set_health(status, Health::stuck,
                "the daemon cannot write to the root, as when the disk is full",
                "see the daemon's log; it goes on by itself once it can");
+  } else if (backlog == Backlog::open_transaction &&
+             (!now.is_ingesting || (!is_recent && status.seconds_behind > live_seconds))) {
+    set_health(status, Health::waiting, "its log ends in a transaction that is not committed",
+               "if its producer has died, starting it again voids that transaction");
+  } else if (backlog == Backlog::overdue_transaction && now.is_ingesting &&
+             seconds_since(state.updated_nanos) > longest_wait_seconds) {
+    set_health(status, Health::stuck, "a whole transaction has waited for ten minutes",
+               "see the daemon's log, and restart it if it has stopped working");
   } else if (has_frames && !now.is_ingesting) {
     set_health(status, Health::waiting, "its logs have more, and no daemon is running",
                "run `tailrace serve` or `tailrace ingest`");

@@ -32,6 +32,8 @@ template <class T> void store(void* address, const T& value) {
 inline void copy_bytes(char* out, std::string_view bytes) {
   const char* in = bytes.data();
   const std::size_t size = bytes.size();
+  // Hides where the text is from, or GCC 12 warns of branches that a short literal never takes.
+  __asm__("" : "+r"(in));
   if (size >= 8) {
     std::memcpy(out, in, size);
   } else if (size >= 4) {

@@ -111,6 +111,8 @@ public:
   virtual std::string boot_id() = 0;
   /// Nanoseconds on a clock that all processes share and that never goes back within a boot.
   virtual std::uint64_t monotonic_nanos() = 0;
+  /// When this machine started, on the clock of FileInfo's times.
+  virtual std::int64_t boot_nanos() = 0;
 
   std::unique_ptr<File> open(const Path& path, OpenMode mode) {
     auto file = try_open(path, mode);

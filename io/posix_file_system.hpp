@@ -230,12 +230,20 @@ public:
   }
 
   std::uint64_t monotonic_nanos() override {
-    timespec now{};
-    ::clock_gettime(CLOCK_MONOTONIC, &now);
-    return static_cast<std::uint64_t>(to_nanos(now));
+    return static_cast<std::uint64_t>(read_clock(CLOCK_MONOTONIC));
+  }
+
+  std::int64_t boot_nanos() override {
+    return read_clock(CLOCK_REALTIME) - read_clock(CLOCK_BOOTTIME);
   }
 
 private:
+  static std::int64_t read_clock(clockid_t clock) {
+    timespec now{};
+    ::clock_gettime(clock, &now);
+    return to_nanos(now);
+  }
+
   static bool is_missing(int result) { return result == -1 && errno == ENOENT; }
 };
 

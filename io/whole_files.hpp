@@ -29,6 +29,16 @@ inline void make_durable_directories(FileSystem& fs, const Path& path) {
   const Path parent = path.parent_path();
   if (!parent.empty() && !fs.stat(parent)) {
     make_durable_directories(fs, parent);
+  } else if (parent.has_relative_path()) {
+    // Whoever created the parent may have died before syncing its name.
+    try {
+      sync_names(fs, parent.parent_path(), 0);
+    } catch (const Error& error) {
+      if (error.code() != std::errc::permission_denied &&
+          error.code() != std::errc::invalid_argument) { // from a file system that cannot sync
+        throw;
+      }
+    }
   }
   fs.make_directory(path);
   sync_names(fs, parent, 0);

@@ -48,7 +48,7 @@ struct LedgerEntry {
   bool is_skipped = false;
   /// Nothing more will be read from the log.
   bool is_final = false;
-  /// Bytes after `to` that the next log declared void.
+  /// Bytes after `to` that the next log declared void, or that a power loss tore.
   std::uint64_t voided_bytes = 0;
   /// From the log's ImportMarks.
   std::string tag;

@@ -56,7 +56,9 @@ LocationStore::LocationStore(const io::Root& root, binlog::Location location)
   durable_ = std::make_shared<const LocationState>(std::move(durable));
   const bool is_ahead = visible && visible->generation > durable_->generation;
   published_ = is_ahead ? std::make_shared<const LocationState>(std::move(*visible)) : durable_;
-  is_suspect_ = is_ahead;
+  for (const Extent& extent : is_ahead ? published_->all_extents() : std::vector<Extent>{}) {
+    suspect_files_.insert(extent.file);
+  }
   if (!checkpoint_damage_) {
     find_garbage(*durable_);
   }
@@ -151,6 +153,7 @@ void LocationStore::checkpoint(const SyncLogs& sync_logs) {
   if (from == to) {
     // The process that wrote the checkpoint may have died before it synced the name.
     fs.sync_directory(directory_);
+    keep_ledger_copy(*to);
     is_confirmed_ = true;
     return;
   }
@@ -165,27 +168,42 @@ void LocationStore::checkpoint(const SyncLogs& sync_logs) {
   io::replace_file(fs, checkpoint_path(directory_), record);
   is_confirmed_ = true;
   checkpoint_damage_.reset();
-  if (to->ledger.size() != from->ledger.size() || to->first_row != from->first_row) {
-    io::replace_file(fs, ledger_copy_path(directory_), record, io::Durability::visible);
-  }
+  keep_ledger_copy(*to);
   find_garbage(*to);
   const std::scoped_lock lock(state_mutex_);
   durable_ = to;
 }
 
+// It is not synced, so each process first looks at what a crash has left of it.
+void LocationStore::keep_ledger_copy(const LocationState& durable) {
+  const io::Path path = ledger_copy_path(directory_);
+  const auto mark_of = [](const LocationState& state) {
+    return std::pair(state.ledger.size(), state.first_row);
+  };
+  if (!ledger_copy_mark_) {
+    damage_in([&] { ledger_copy_mark_ = read_state_file(root_.fs(), path).transform(mark_of); });
+  }
+  if (ledger_copy_mark_ != mark_of(durable)) {
+    io::replace_file(root_.fs(), path, encode_state(durable), io::Durability::visible);
+    ledger_copy_mark_ = mark_of(durable);
+  }
+}
+
 void LocationStore::sync_blocks(const LocationState& from, const LocationState& to) {
-  const bool was_suspect = std::exchange(is_suspect_, true);
   const std::vector<Extent> synced = from.all_extents();
   for (const Extent& extent : to.all_extents()) {
     if (const std::uint64_t start = size_in(synced, extent.file); start < extent.size_bytes) {
       const auto file = root_.fs().open(extent_path(directory_, extent), io::OpenMode::write);
+      const bool was_suspect = !suspect_files_.insert(extent.file).second;
       if (was_suspect) {
         write_blocks_again(*file, start, extent.size_bytes);
       }
       file->sync();
+      if (!was_suspect) {
+        suspect_files_.erase(extent.file);
+      }
     }
   }
-  is_suspect_ = false;
 }
 
 // A failed sync leaves pages marked as saved. Writing the same bytes over them changes nothing for

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "tailrace/storage/intraday/location_reader.hpp"
@@ -59,6 +60,7 @@ private:
 
   void sync_blocks(const LocationState& from, const LocationState& to);
   void write_blocks_again(io::File& file, std::uint64_t from, std::uint64_t to);
+  void keep_ledger_copy(const LocationState& durable);
   void find_garbage(const LocationState& durable);
 
   io::Root root_;
@@ -75,8 +77,11 @@ private:
   bool has_garbage_ = false;
 
   std::mutex checkpoint_mutex_;
-  /// A sync may have failed, here or in an earlier process, since the unsynced blocks were written.
-  bool is_suspect_ = true;
+  /// A sync of these failed, or may have in an earlier process. They stay suspect, because it also
+  /// dropped the blocks that had been written ahead of the state being synced.
+  std::set<std::uint64_t> suspect_files_;
+  /// The number of entries and of purged rows in the ledger's copy.
+  std::optional<std::pair<std::size_t, std::uint64_t>> ledger_copy_mark_;
   /// Whether this process has synced the checkpoint's name.
   bool is_confirmed_ = false;
   std::vector<Garbage> garbage_;

@@ -131,7 +131,7 @@ public:
   void sync_directory(const io::Path& directory) override;
   std::string boot_id() override;
   std::uint64_t monotonic_nanos() override;
-  std::int64_t boot_nanos();
+  std::int64_t boot_nanos() override;
 
 private:
   std::shared_ptr<SimulatedProcessState> state_;
