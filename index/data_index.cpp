@@ -11,8 +11,8 @@ namespace {
 using binlog::ColumnBuffer;
 using binlog::ColumnView;
 
-/// Far above the id of any table's column.
-constexpr schema::ColumnId first_entry_column_id = 0x7FFF'FF00;
+/// Far above the id of any table's column, and below those of `_source` and `_seq`.
+constexpr schema::ColumnId first_entry_column_id = 0x7FFF'FE00;
 /// A part ends early once its row sets are this large, so that a lookup reads few of other keys.
 constexpr std::size_t part_bytes = std::size_t{1} << 20U;
 

@@ -91,7 +91,7 @@ public:
     }
   }
 
-  std::vector<storage::HistoryFile> finish(std::size_t threads) {
+  std::vector<storage::HistoryFile> finish(std::size_t threads, std::uint64_t memory_bytes) {
     TAILRACE_ASSERT(waiting_.empty());
     const io::Root& root = change_->lock().root();
     std::vector<storage::HistoryFile> files;
@@ -108,7 +108,7 @@ public:
       storage::FileSnapshot staged =
           storage::locate_file(root, *table_, change_->partition(), files[i]);
       staged.path = change_->files_directory() / files[i].name;
-      index::write_index_files(root.fs(), *table_, staged);
+      index::write_index_files(root.fs(), *table_, staged, memory_bytes / 2 / threads);
     });
     return files;
   }
@@ -180,7 +180,7 @@ write_data_files(const PartitionChange& change, const SortInput& input, FileKind
         files.add(rows.number, encode(rows, columns, encoders[rows.worker]));
       },
       on_rows);
-  return files.finish(encoders.size());
+  return files.finish(encoders.size(), options.memory_bytes);
 }
 
 } // namespace tailrace::merge

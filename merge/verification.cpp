@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "tailrace/index/history/index_files.hpp"
 #include "tailrace/index/partition_index.hpp"
 #include "tailrace/merge/parallel.hpp"
 #include "tailrace/merge/row_hashes.hpp"
@@ -155,6 +156,7 @@ Verdict verify_history(const storage::TableSnapshot& table, const PartitionSnaps
   std::vector<Stretch> history;
   for (const FileSnapshot& file : partition.files) {
     storage::HistoryReader(table.root().fs(), file).check_bytes();
+    index::check_index_files(table.root().fs(), table.table(), file);
     history.append_range(file_stretches(table.root().fs(), file));
   }
   std::vector<Stretch> intraday;

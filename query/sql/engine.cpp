@@ -96,7 +96,8 @@ void local_time_of_text(DataChunk& arguments, ExpressionState& state, Vector& re
   duckdb::BinaryExecutor::Execute<string_t, string_t, timestamp_ns_t>(
       arguments.data[0], arguments.data[1], result, arguments.size(),
       [&](string_t table, string_t text) {
-        const auto time = Value(text).GetValue<timestamp_ns_t>();
+        const auto time =
+            Value(text).DefaultCastAs(LogicalType::TIMESTAMP_NS).GetValueUnsafe<timestamp_ns_t>();
         duckdb::timestamp_t coarse;
         bool has_offset = false;
         string_t zone(nullptr, 0);

@@ -136,7 +136,7 @@ def test_an_index_is_created_repaired_and_dropped(tailrace):
         content[30] ^= 1
         path.write_bytes(content)
         assert f"{path}: a data index is damaged" in tailrace.fails("sql", sql)
-        assert str(path) in tailrace.run("verify", "Shop.Orders", status=1).stdout
+        assert str(path) in tailrace.fails("verify", "Shop.Orders")
         assert tailrace.sql(sql, "--no-index") == wanted
         assert "wrote 1 index files" in tailrace.run("index", "create", "Shop.Orders", "Lot").stdout
         assert tailrace.sql(sql) == wanted
@@ -226,7 +226,7 @@ def test_deephaven_loads_the_files_and_their_indexes(orders):
                     entries = data_index(table, keys).table.update("N = dh_row_set.size()")
                     rows = sum(entry.N for entry in entries.view("N").iter_tuple())
                     found.setdefault(",".join(keys), []).append([entries.size, rows])
-            ids = [row.Id for row in table.where("Lot = 7 && Side = 1").where("Sym = `S2`").iter_tuple()]
+            ids = [row.Id for row in table.where("Lot = 7 && Side = 1").where("Sym = `S2`").iter_tuple("Id")]
             found.setdefault("ids", []).append(ids)
         print(json.dumps(found), flush=True)
     """

@@ -264,36 +264,41 @@ def test_live_rows_come_in_row_order(tailrace):
     assert output.split()[1:] == [str(number) for number in range(0, 300_000, 3)]
 
 
-def test_one_process_is_read_from_only_the_sources_that_have_it(tailrace):
-    columns = "Date:String:Partitioning Process:String ProcessInfoId:String LogEntry:String"
-    tailrace.deploy(
-        table_xml(
-            "DbInternal.ProcessEventLog", columns, partition_index("Process", "ProcessInfoId")
-        )
-    )
+PROCESS_LOGS = """
+#include "DbInternal.ProcessEventLog.logger.hpp"
 
-    def write(source, *processes):
-        # Every source spans the wanted id, so that bounds cannot rule it out.
-        lines = [f"worker,{process},started" for process in ["0", *processes, "z"]]
-        tailrace.write(
-            "DbInternal.ProcessEventLog",
-            "Process,ProcessInfoId,LogEntry\n" + "\n".join(lines),
-            source,
-            DAY,
-        )
+int main() {
+  for (int number = 0; number < 200; ++number) {
+    tailrace::LoggerOptions options;
+    options.source = "host-" + std::to_string(number);
+    loggers::DbInternal::ProcessEventLogLogger logger(options);
+    // Every source spans the wanted id, so that bounds cannot rule it out.
+    for (const std::string& id : {std::string("0"), "id-" + std::to_string(number % 100), std::string("z")}) {
+      logger.log(std::chrono::system_clock::from_time_t(1381239000), "worker", id);
+    }
+  }
+}
+"""
+
+
+def test_one_process_is_read_from_only_the_sources_that_have_it(tailrace):
+    columns = "Date:String:Partitioning Timestamp:DateTime Process:String ProcessInfoId:String"
+    index = partition_index("Process", "ProcessInfoId")
+    schema = table_xml("DbInternal.ProcessEventLog", columns, index)
+    tailrace.deploy(schema)
+    tailrace.run(program=tailrace.compile_producer(PROCESS_LOGS, schema))
 
     def read(*flags):
-        sql = "SELECT LogEntry FROM DbInternal.ProcessEventLog WHERE ProcessInfoId = 'id-7'"
+        sql = "SELECT Process FROM DbInternal.ProcessEventLog WHERE ProcessInfoId = 'id-7'"
         rows, stats = tailrace.query(sql, *flags)
         return len(rows), stats["locations_read"], stats["locations_total"]
 
-    for number in range(200):
-        write(f"host-{number}", f"id-{number % 100}")
     tailrace.run("ingest")
     assert read() == (2, 2, 200)
     assert read("--no-index") == (2, 200, 200)
-    write("later", "id-7")
-    tailrace.run("ingest")
+    tailrace.load(
+        "DbInternal.ProcessEventLog", "Process,ProcessInfoId\nworker,id-7\n", "later", DAY
+    )
     assert read() == (3, 3, 201)
     tailrace.run("merge", "DbInternal.ProcessEventLog")
     tailrace.run("purge", "DbInternal.ProcessEventLog")
