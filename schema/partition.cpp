@@ -112,6 +112,7 @@ std::string partition_value_at(const binlog::ColumnView& column, std::size_t row
     } else if (column.type.scalar == Scalar::boolean) {
       return value != 0 ? "true" : "false";
     } else {
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): a byte is a signed number
       const auto number = static_cast<std::int64_t>(value);
       return column.type.scalar == Scalar::date ? binlog::DayCalendar::day_text(number)
                                                 : std::to_string(number);

@@ -138,7 +138,7 @@ template <class T> optional<std::int32_t> hash_code(optional<T> value) {
     using Bits = std::conditional_t<sizeof(T) == 8, std::int64_t, std::int32_t>;
     return hash_code(optional(io::load<Bits>(&real)));
   } else {
-    const auto bits = static_cast<std::uint64_t>(*value);
+    const auto bits = static_cast<std::uint64_t>(+*value);
     return static_cast<std::int32_t>(sizeof(T) == 8 ? bits ^ (bits >> 32U) : bits);
   }
 }

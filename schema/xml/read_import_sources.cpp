@@ -28,7 +28,10 @@ void read_formula(Reader& reader, const Element& element, const Attribute& formu
   const Expression cell = make_variable(0, column.source_type);
   auto value = reader.expression(
       formula, {Host::evaluator, {{column.name, cell}, {column.source_name, cell}}});
-  if (value && (value = reader.typed(formula, [&] { return assign(std::move(*value), wanted); }))) {
+  if (value) {
+    value = reader.typed(formula, [&] { return assign(std::move(*value), wanted); });
+  }
+  if (value) {
     column.formula = std::make_shared<const Expression>(std::move(*value));
   }
 }
