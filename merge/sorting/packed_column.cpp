@@ -53,6 +53,18 @@ void gather_words(const char* values, std::span<const std::uint32_t> rows, From 
   }
 }
 
+/// Slices are short and far apart, so the processor does not see the next one coming.
+void prefetch(const ColumnSlice& slice, const io::Mapping& spill) {
+  constexpr std::size_t line_bytes = 64;
+  constexpr std::size_t max_bytes = 2048;
+  const std::size_t width = slice.column->width;
+  const char* start = slice.column->values.in(spill) + (slice.first * width);
+  for (std::size_t offset = 0; offset < std::min(max_bytes, slice.count * width);
+       offset += line_bytes) {
+    __builtin_prefetch(start + offset);
+  }
+}
+
 PackedColumn store_plainly(const ColumnView& column, RunSpace& space) {
   PackedColumn packed{.type = column.type};
   if (column.validity != nullptr) {
@@ -158,6 +170,9 @@ ColumnView ColumnMover::join(std::span<const ColumnSlice> slices, const io::Mapp
     values_.clear();
     validity_.clear();
     for (const ColumnSlice& slice : slices) {
+      if (&slice != &slices.back()) {
+        prefetch((&slice)[1], spill);
+      }
       slice.column->unpack(spill, slice.first, slice.count, values_.extend(slice.count * width));
       validity_.set_nulls(rows, view_of(slice));
       rows += slice.count;

@@ -1,9 +1,9 @@
 #include "tailrace/merge/sorting/run_space.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <new>
 
 namespace tailrace::merge {
 namespace {
@@ -12,14 +12,23 @@ constexpr std::size_t region_bytes = 32 << 20;
 
 std::size_t aligned(std::size_t size) { return (size + 15) / 16 * 16; }
 
-/// Taking page faults 4 KiB at a time would cost more than the sort does.
-std::shared_ptr<char> allocate_huge_pages(std::size_t size) {
+std::shared_ptr<char> allocate_pages(std::size_t size) {
   void* data = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (data == MAP_FAILED) {
     throw os_error(errno, "allocate memory for sorting", "");
   }
-  ::madvise(data, size, MADV_HUGEPAGE);
   return {static_cast<char*>(data), [size](char* start) { ::munmap(start, size); }};
+}
+
+/// One call in place of a fault for each page. Huge pages would be quicker still on bare metal, but
+/// a virtual machine has often given just those back to its host, and then they take twice as long.
+void touch_pages(char* start, std::size_t size) {
+  constexpr int populate_write = 23; // MADV_POPULATE_WRITE, which older headers lack
+  static const auto page_bytes = static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  if (const std::size_t lead = reinterpret_cast<std::uintptr_t>(start) % page_bytes;
+      size > 2 * page_bytes) {
+    ::madvise(start - lead, lead + size, populate_write);
+  }
 }
 
 } // namespace
@@ -35,13 +44,14 @@ Place MemorySpace::put(std::string_view bytes) {
     }
     if (current_ == regions_.size()) {
       const std::size_t capacity = std::max(size, region_bytes);
-      regions_.push_back({allocate_huge_pages(capacity), capacity});
+      regions_.push_back({allocate_pages(capacity), capacity});
     }
     Region& region = regions_[current_];
     target = region.data.get() + region.used;
     region.used += size;
     used_bytes_ += size;
   }
+  touch_pages(target, bytes.size());
   std::ranges::copy(bytes, target);
   return {target};
 }

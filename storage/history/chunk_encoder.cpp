@@ -7,14 +7,15 @@
 #include "tailrace/binlog/column_buffer.hpp"
 #include "tailrace/io/checksum.hpp"
 #include "tailrace/storage/history/parquet_terms.hpp"
+#include "tailrace/storage/history/zstd_pages.hpp"
 
 namespace tailrace::storage {
 namespace {
 
 using binlog::ColumnView;
 
-/// A page is the least that a reader of a few rows has to decompress.
-constexpr std::size_t page_levels = 32768;
+/// Larger pages compress better, but a page is the least that a reader has to decompress.
+constexpr std::size_t page_levels = 160 << 10;
 constexpr std::size_t page_text_bytes = 1 << 20;
 /// A sample is a few stretches, since the first group of a row group may be unlike the others.
 constexpr std::size_t sample_stretches = 4;
@@ -96,8 +97,13 @@ struct ChunkEncoder::State {
   Levels levels;
   LeafValues values;
   io::ByteBuffer page;
+  std::optional<ZstdPages> zstd;
+  Effort effort = Effort::quick;
 
-  std::string_view compress(std::string_view bytes) const {
+  std::string_view compress(std::string_view bytes) {
+    if (zstd) {
+      return zstd->compress(bytes, effort);
+    }
     if (!pages->has_compressor()) {
       return bytes;
     }
@@ -120,7 +126,7 @@ struct ChunkEncoder::State {
            static_cast<double>(sampled);
   }
 
-  double estimate_dictionary_bytes() const {
+  double estimate_dictionary_bytes() {
     const std::string_view sample = values.dictionary().substr(0, 8 * stretch_values);
     return static_cast<double>(compress(sample).size() * values.dictionary().size()) /
            static_cast<double>(sample.size());
@@ -143,6 +149,19 @@ struct ChunkEncoder::State {
       }
     }
     return best;
+  }
+
+  /// Thorough where a sample gains by it, as real prices and times do and random ones do not.
+  void choose_effort(Method method) {
+    constexpr double worthwhile_share = 0.99;
+    if (method.encoding == ValueEncoding::delta_lengths) {
+      effort = Effort::text;
+    } else if (zstd && values.size() > 0) {
+      const double quick_bytes = estimate_bytes(method);
+      effort = Effort::thorough;
+      effort = estimate_bytes(method) < quick_bytes * worthwhile_share ? Effort::thorough
+                                                                       : Effort::quick;
+    }
   }
 
   /// A page holds whole rows, and little text.
@@ -179,6 +198,9 @@ struct ChunkEncoder::State {
 
 ChunkEncoder::ChunkEncoder(schema::Codec codec) : state_(std::make_unique<State>()) {
   state_->pages = parquet::PageWriter::Open(state_->sink, to_parquet(codec), nullptr);
+  if (codec == schema::Codec::zstd) {
+    state_->zstd.emplace();
+  }
 }
 
 ChunkEncoder::ChunkEncoder(ChunkEncoder&&) noexcept = default;
@@ -188,7 +210,9 @@ EncodedChunk ChunkEncoder::encode(const ColumnView& column) {
   State& state = *state_;
   std::optional<binlog::ColumnBuffer> elements;
   state.values.load(state.levels.load(column, elements));
+  state.effort = Effort::quick;
   const Method method = state.choose_method();
+  state.choose_effort(method);
 
   EncodedChunk chunk{.levels = state.levels.count, .encoding = method.encoding};
   PARQUET_THROW_NOT_OK(state.sink->Reset());

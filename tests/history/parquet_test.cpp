@@ -53,7 +53,7 @@ TEST_CASE("dictionary-coded text reads back") {
   for (int round = 0; round < 30; ++round) {
     INFO("round " << round);
     binlog::ColumnBuffer buffer({binlog::Scalar::string});
-    testing::RandomValues(random).add_to(buffer, round < 3 ? 70000 : random.between(1, 3000));
+    testing::RandomValues(random).add_to(buffer, round < 2 ? 200000 : random.between(1, 3000));
     const ColumnView plain = buffer.view();
     StringIds ids(plain.type);
     std::vector<std::uint32_t> codes(plain.rows);
