@@ -56,8 +56,10 @@ tailrace_library(net daemon/net LINKS tailrace_io Boost::headers OpenSSL::SSL)
 tailrace_library(runtime daemon/runtime
   LINKS tailrace_net tailrace_schema spdlog::spdlog tomlplusplus::tomlplusplus OpenSSL::Crypto)
 
+tailrace_library(ship daemon/ship LINKS tailrace_runtime tailrace_ingest)
+
 tailrace_library(daemon daemon daemon/http
-  LINKS tailrace_query tailrace_runtime)
+  LINKS tailrace_query tailrace_ship)
 include(cmake/embed_page.cmake)
 # These take long to optimise, and little time to run.
 set_source_files_properties(daemon/runtime/config_section.cpp daemon/config.cpp

@@ -10,3 +10,6 @@ target_link_libraries(tailrace PRIVATE tailrace_command tailrace_daemon indicato
 
 add_executable(tailrace-codegen codegen_main.cpp)
 target_link_libraries(tailrace-codegen PRIVATE tailrace_command tailrace_codegen)
+
+add_executable(tailrace-ship ship_main.cpp)
+target_link_libraries(tailrace-ship PRIVATE tailrace_command tailrace_ship)

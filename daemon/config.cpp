@@ -73,6 +73,7 @@ void read_flight(ConfigSection section, const Tls& tls, FlightConfig& flight) {
 
 void read_ship(ConfigSection section, const Tls& tls, ShipConfig& ship) {
   read_listen(section, tls, ship.listen);
+  set(ship.max_senders, section.count("max_senders", 1, 100'000));
 }
 
 void read_schedule(ConfigSection section, TableSchedule& schedule) {

@@ -50,6 +50,8 @@ struct FlightConfig {
 /// The receiver of `tailrace-ship`. It is off until `listen` is set.
 struct ShipConfig {
   Listen listen{.is_enabled = false, .address{"127.0.0.1", 7462}};
+  /// Each has a thread and four descriptors.
+  std::uint64_t max_senders = 1024;
 };
 
 struct Config {

@@ -6,6 +6,7 @@
 
 #include "tailrace/binlog/day_calendar.hpp"
 #include "tailrace/binlog/log_header.hpp"
+#include "tailrace/daemon/ship/source_hosts.hpp"
 #include "tailrace/schema/names.hpp"
 
 namespace tailrace::daemon {
@@ -138,6 +139,9 @@ RootStatus RootStatusReader::read(const Config& config, const ingest::Scope& sco
   noting_failure(status.problems, "",
                  [&] { static_cast<ingest::Status&>(status) = locations_.read(scope); });
   noting_failure(status.problems, "", [&] { add_tables(config, scope, status); });
+  noting_failure(status.warnings, "", [&] {
+    status.warnings.append_range(ship::shared_source_warnings(root_, status.read_nanos));
+  });
   noting_failure(status.problems, "", [&] {
     if (const auto daemon = read_announcement(root_)) {
       status.endpoints = daemon->endpoints;

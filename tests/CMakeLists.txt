@@ -9,7 +9,7 @@ file(GLOB simulator_sources CONFIGURE_DEPENDS support/simulated_*.cpp)
 set_source_files_properties(${simulator_sources} PROPERTIES COMPILE_OPTIONS -O2)
 
 # One program for each folder of tests, linked to the library of the same name.
-foreach(name io binlog schema intraday history index codegen ingest import merge query daemon)
+foreach(name io binlog schema intraday history index codegen ingest import merge query ship daemon)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   if(sources)
     add_executable(test-${name} ${sources})

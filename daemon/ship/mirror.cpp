@@ -1,0 +1,98 @@
+#include "tailrace/daemon/ship/mirror.hpp"
+
+#include <limits>
+
+#include "tailrace/binlog/log_name.hpp"
+#include "tailrace/daemon/ship/frame_cursor.hpp"
+#include "tailrace/io/whole_files.hpp"
+
+namespace tailrace::ship {
+namespace {
+
+/// Leaves room in a file name for the id, and for what staging and compression add.
+constexpr std::size_t max_prefix_bytes = 200;
+/// From the mirrors' folder.
+constexpr int levels_to_root = 2;
+
+} // namespace
+
+io::Path mirror_path(const io::Root& root, const binlog::LogHeader& header) {
+  return root.logs() / "shipped" /
+         (binlog::log_name_prefix(header.location).substr(0, max_prefix_bytes) + header.id.text());
+}
+
+bool Mirror::resume(std::string_view header, const std::optional<Mark>& counted) {
+  const std::scoped_lock lock(shared_->mutex);
+  hold_ = ++shared_->holds;
+  mark_ = {.position{.offset = header.size()}};
+  file_ = fs_->try_open(path_, io::OpenMode::write);
+  if (!file_) {
+    shared_->durable.reset();
+    return false;
+  }
+  if (read_start(*file_, header.size()) != header) {
+    throw Error("the server's copy of this log has another header", path_);
+  }
+  if (shared_->durable && !reaches(*file_, id_, *shared_->durable)) {
+    shared_->durable.reset();
+  }
+  if (shared_->durable) {
+    mark_ = *shared_->durable;
+  } else if (counted && reaches(*file_, id_, *counted)) {
+    mark_ = *counted;
+  }
+
+  // A failed sync, here or in a process before, leaves bytes that read back and that no sync will
+  // save. So the frames past the last durable mark are written over themselves.
+  FrameCursor cursor(*file_, id_, mark_, std::numeric_limits<std::uint64_t>::max());
+  for (std::string_view frames = cursor.next(); !frames.empty(); frames = cursor.next()) {
+    file_->write_at(mark_.position.offset, frames);
+    mark_ = cursor.mark();
+  }
+  if (shared_->durable != mark_) {
+    file_->sync();
+    if (!shared_->durable) {
+      io::sync_names(*fs_, path_.parent_path(), levels_to_root);
+    }
+    shared_->durable = mark_;
+  }
+  return true;
+}
+
+void Mirror::create(std::string_view header) {
+  const auto lock = lock_while_held();
+  io::make_directories(*fs_, path_.parent_path());
+  io::replace_file(*fs_, path_, header);
+  io::sync_names(*fs_, path_.parent_path().parent_path(), levels_to_root - 1);
+  file_ = fs_->open(path_, io::OpenMode::write);
+  shared_->durable = mark_;
+}
+
+void Mirror::append(std::string_view frames) {
+  const Mark end = mark_after(mark_, id_, frames);
+  const auto lock = lock_while_held();
+  file_->write_at(mark_.position.offset, frames);
+  if (frames.size() >= batch_bytes) {
+    file_->start_writeback(mark_.position.offset, frames.size());
+  }
+  mark_ = end;
+}
+
+void Mirror::sync() {
+  const auto lock = lock_while_held();
+  if (shared_->durable != mark_) {
+    file_->sync();
+    shared_->durable = mark_;
+  }
+}
+
+std::unique_lock<std::mutex> Mirror::lock_while_held() {
+  std::unique_lock lock(shared_->mutex);
+  if (hold_ != shared_->holds) {
+    throw Error("another connection has taken this log over", path_,
+                "run one tailrace-ship for each log folder");
+  }
+  return lock;
+}
+
+} // namespace tailrace::ship
