@@ -19,7 +19,10 @@ void declare_format_options(Command command, ingest::ReadOptions& options) {
   command.argument("--skip-footer", &options.skip_footer, "Lines to leave out at the end")
       .value_name("N");
   command.flag("--no-quotes", &options.no_quotes, "Quotes are plain text");
-  command.flag("--keep-spaces", &options.keep_spaces, "Keep the spaces around unquoted strings");
+  command
+      .argument("--spaces", &options.spaces,
+                "Around unquoted strings (default: trim if the header has them too)")
+      .one_of({"keep", "trim"});
   command.argument("--ignore", &options.ignore, "Leave this column of the files out")
       .value_name("HEADER");
   command.argument("--null", &options.null, "This text means null, in every column")

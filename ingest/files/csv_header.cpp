@@ -21,6 +21,7 @@ struct Line {
   template <class Test> std::size_t count(Test test) const {
     return std::ranges::count_if(record.cells, test, &CsvCell::text);
   }
+  std::size_t padded() const { return std::ranges::count_if(record.cells, &CsvCell::is_padded); }
   std::size_t filled() const {
     return count([](const std::string& text) { return !text.empty(); });
   }
@@ -60,6 +61,10 @@ public:
     const std::size_t first_row = best.header + (options_.no_header ? 0 : 1);
     header.quotes_everything =
         first_row < best.lines.size() && is_all_quoted(best.lines[first_row], header.names);
+    header.is_padded = options_.spaces ? options_.spaces == "trim"
+                                       : (!options_.no_header && line.padded() > 0) ||
+                                             (first_row < best.lines.size() && line.width() > 2 &&
+                                              best.lines[first_row].padded() + 1 >= line.width());
     input_.drop(line.offset + (options_.no_header ? 0 : line.record.size_bytes));
     return header;
   }

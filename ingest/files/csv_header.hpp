@@ -15,6 +15,8 @@ struct CsvHeader {
   std::vector<std::string> names;
   /// Even numbers are in quotes, so that `""` is the only way left to write a null.
   bool quotes_everything = false;
+  /// The spaces around cells are layout rather than text.
+  bool is_padded = false;
 };
 
 /// Finds the header and its delimiter, and drops all up to the first row from `input`. The header
@@ -23,8 +25,9 @@ struct CsvHeader {
 CsvHeader read_csv_header(InputStream& input, const ReadOptions& options, const ColumnMap* columns);
 
 struct CsvCell {
-  std::string text;
+  std::string text; ///< trimmed
   bool is_quoted = false;
+  bool is_padded = false;
 };
 
 struct CsvRecord {

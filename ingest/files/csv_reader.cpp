@@ -128,7 +128,7 @@ private:
   std::vector<std::string_view> column_cells(std::size_t column) const {
     std::vector<std::string_view> cells(cells_->num_rows());
     if (column < width()) {
-      const bool keeps_spaces = file_->options->keep_spaces;
+      const bool keeps_spaces = !file_->header.is_padded;
       const bool has_empty_strings = !file_->header.quotes_everything;
       visit_cells(
           *cells_, column, [=, next = cells.data()](std::string_view text, bool is_quoted) mutable {
@@ -150,7 +150,7 @@ private:
 
   bool has_blank_cell(std::size_t row) const {
     for (std::size_t column = 0; column < names().size(); ++column) {
-      if (column_cells(column)[row].empty()) {
+      if (trimmed(column_cells(column)[row]).empty()) {
         return true;
       }
     }
@@ -165,7 +165,8 @@ private:
       const std::vector<std::string_view> cells = column_cells(column);
       const std::string_view name = column < names().size() ? names()[column] : std::string_view();
       const auto is_blank = [&](std::size_t row) {
-        return cells[row].data() == nullptr || (cells[row].empty() && width() > 1);
+        return cells[row].data() == nullptr ||
+               ((width() > 1 || !cells[row].empty()) && trimmed(cells[row]).empty());
       };
       const auto is_name = [&](std::size_t row) {
         return cells[row].substr(cells[row].starts_with("\uFEFF") ? 3 : 0) == name;
@@ -205,7 +206,7 @@ private:
     std::size_t first_bad = rows();
     for (std::size_t column = names().size(); column < width(); ++column) {
       const auto cells = column_cells(column);
-      const auto filled = std::ranges::find_if_not(cells, &std::string_view::empty);
+      const auto filled = std::ranges::find_if_not(cells, &std::string_view::empty, trimmed);
       first_bad = std::min<std::size_t>(first_bad, filled - cells.begin());
     }
     if (first_bad < rows()) {
@@ -312,7 +313,8 @@ std::optional<CsvRecord> first_csv_record(std::string_view lines, char delimiter
     const Parsed parsed = parse(text.view(), delimiter, has_quotes, -1, 1);
     for (int i = 0; i < parsed.cells->num_cols(); ++i) {
       visit_cells(*parsed.cells, i, [&](std::string_view cell, bool is_quoted) {
-        record.cells.push_back({std::string(trimmed(cell)), is_quoted});
+        record.cells.push_back(
+            {std::string(trimmed(cell)), is_quoted, !is_quoted && trimmed(cell) != cell});
       });
     }
     return record;

@@ -21,7 +21,7 @@ struct ReadOptions {
   std::uint64_t skip_lines = 0;
   std::optional<std::uint64_t> skip_footer;
   bool no_quotes = false;
-  bool keep_spaces = false;
+  std::optional<std::string> spaces;
 
   std::optional<std::string> import_source;
   std::optional<std::string> constant;

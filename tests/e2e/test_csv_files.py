@@ -125,7 +125,10 @@ def test_text_is_read_in_the_encoding_given(files):
 
 def test_quotes_and_spaces_can_be_plain_text(files):
     content = HEADER + ROW.replace("IBM", '"I" BM ')
-    assert read(files, content, "--no-quotes", "--keep-spaces")[0][1] == '"I" BM '
+    assert read(files, content, "--no-quotes")[0][1] == '"I" BM '
+    assert read(files, content, "--no-quotes", "--spaces", "trim")[0][1] == '"I" BM'
+    assert read(files, HEADER + ROW.replace(",", ", "))[0][1] == "IBM"
+    assert read(files, HEADER + ROW.replace(",", ", "), "--spaces", "keep")[0][1] == " IBM"
 
 
 def test_quoted_empty_is_null_only_where_numbers_are_quoted_too(files):

@@ -70,6 +70,18 @@ def test_every_type_goes_through_parquet_and_back_through_what_log_cat_prints(fi
     assert cat(files, parse_float=str) == EVERY_TYPE_ROWS
 
 
+@pytest.mark.parametrize("form", ["csv", "json", "parquet"])
+def test_what_sql_exports_imports_unchanged(tailrace, form):
+    tailrace.deploy(TYPES)
+    source = tailrace.file("a.parquet", EVERY_TYPE_FILE)
+    time = "2013-10-07T09:30:00.000000001Z"
+    tailrace.run("import", "Files.Types", source, "--set", f"Time={time}")
+    query = "SELECT * FROM Files.Types"
+    export = tailrace.run("sql", query, "--format", form, text=False).stdout
+    tailrace.run("import", "Files.Types", "--source", "copy", input=export, text=False)
+    assert cat(tailrace, parse_float=str) == [row | {"Time": time} for row in EVERY_TYPE_ROWS] * 2
+
+
 def test_parquet_may_be_compressed_whole_and_come_from_a_pipe(files):
     write(files, "Id\n", table="Files.Types")
     packed = gzip.compress(EVERY_TYPE_FILE)
