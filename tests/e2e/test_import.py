@@ -9,6 +9,7 @@ import subprocess
 import pyarrow as pa
 import pytest
 from file_tables import CLEAN, HEADER, ROW, TRADES, cat, logs, partitions, refusal, write
+
 from harness import BIN, table_xml
 
 
