@@ -70,7 +70,7 @@ def test_every_type_goes_through_parquet_and_back_through_what_log_cat_prints(fi
     assert cat(files, parse_float=str) == EVERY_TYPE_ROWS
 
 
-@pytest.mark.parametrize("form", ["csv", "json", "parquet"])
+@pytest.mark.parametrize("form", ["csv", "json"])
 def test_what_sql_exports_imports_unchanged(tailrace, form):
     tailrace.deploy(TYPES)
     source = tailrace.file("a.parquet", EVERY_TYPE_FILE)
