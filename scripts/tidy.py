@@ -25,6 +25,8 @@ class Unit:
     file: Path
     flags: list[str]
     target: str
+    # The project's sources that it compiles: itself, or those that a unity source includes.
+    sources: list[Path]
     # All that it reads, itself included. Empty when it cannot be preprocessed.
     inputs: list[Path] = field(default_factory=list)
 
@@ -53,13 +55,32 @@ def toolchain_flags(compiler: str) -> list[str]:
     ]
 
 
-def read_units(build: Path) -> dict[Path, Unit]:
-    units = {}
+def read_units(build: Path) -> list[Unit]:
+    units = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
         compiler, *words = shlex.split(entry["command"].replace(" -isystem ", " -isystem"))
         flags = [word for word in words if MEANINGFUL_FLAG.match(word)] + toolchain_flags(compiler)
         target = re.findall(r"CMakeFiles/([^/]+)\.dir/", entry["output"])[0]
-        units[real_path(entry["file"])] = Unit(real_path(entry["file"]), flags, target)
+        file = real_path(entry["file"])
+        sources = [file]
+        if file.parent.name == "Unity":
+            included = re.findall(r'#include "(.*)"', file.read_text())
+            # A relocatable one names them from the checkout. Generated sources do not count.
+            paths = ((CHECKOUT / name).resolve() for name in included)
+            sources = [path for path in paths if path.exists() and build not in path.parents]
+        units.append(Unit(file, flags, target, sources))
+    return units
+
+
+def units_for(files: set[Path], known: list[Unit]) -> list[Unit]:
+    """A unity source is checked whole, which is several times faster, if all of it is wanted."""
+    units = []
+    for unit in known:
+        wanted = [source for source in unit.sources if source in files]
+        if wanted and wanted == unit.sources:
+            units.append(unit)
+        else:
+            units += [Unit(source, unit.flags, unit.target, [source]) for source in wanted]
     return units
 
 
@@ -78,12 +99,13 @@ class Tidy:
         if not files:
             return True
         known = read_units(self.build)
-        widest = known[WIDEST_SOURCE]
-        units = [known[file] for file in files if file in known]
+        units = units_for(set(files), known)
         self.generate_headers(units)
         self.scan(units)
-        covered = {unit.file for unit in units} | {file for unit in units for file in unit.inputs}
-        rest = [Unit(file, ["-xc++", *widest.flags], "") for file in files if file not in covered]
+        covered = {file for unit in units for file in unit.sources + unit.inputs}
+        widest = next(unit for unit in known if WIDEST_SOURCE in unit.sources)
+        flags = ["-xc++", *widest.flags]
+        rest = [Unit(file, flags, "", [file]) for file in files if file not in covered]
         self.scan(rest)
 
         self.cache.mkdir(parents=True, exist_ok=True)
@@ -141,7 +163,7 @@ class Tidy:
 
     def pass_mark(self, unit: Unit) -> Path:
         """The file whose existence says that the unit passed. Other checkouts share it."""
-        inputs = [f"{file} {digest(file)}" for file in unit.inputs]
+        inputs = [f"{file} {digest(file)}" for file in unit.inputs if file.parent.name != "Unity"]
         text = "\n".join([str(self.setup), *unit.flags, *inputs]).replace(f"{CHECKOUT}/", "")
         return self.cache / hashlib.sha256(text.encode()).hexdigest()
 
