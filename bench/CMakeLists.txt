@@ -14,7 +14,10 @@ add_executable(bench-producer producer.cpp)
 target_link_libraries(bench-producer PRIVATE Arrow::arrow_shared)
 tailrace_add_logger(bench-producer ${Ticks} ${Events} ${Wide})
 
-add_executable(bench-logger logger.cpp)
+add_executable(bench-logger logger.cpp quill_logger.cpp)
+# clang-tidy cannot parse Quill's copy of fmt as C++20 or later.
+set_source_files_properties(quill_logger.cpp PROPERTIES
+  COMPILE_OPTIONS -std=c++17 SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(bench-logger PRIVATE Arrow::arrow_shared quill::quill spdlog::spdlog)
 tailrace_add_logger(bench-logger ${Ticks})
 

@@ -51,10 +51,10 @@ def parse_options() -> argparse.Namespace:
 
 
 def chosen_goals(options: argparse.Namespace, workload: str) -> list[ModuleType]:
-    """Asked for by name, the large size of a table serves every goal of its usual size."""
+    """A workload that is asked for by name also serves the goals of its table's other size."""
     names = {workload}
     if options.workload != list(WORKLOADS):
-        names.add(workload.removesuffix("-10x"))
+        names = {name for name in WORKLOADS if WORKLOADS[name].table == WORKLOADS[workload].table}
     return [GOALS[name] for name in options.only if names & set(GOALS[name].WORKLOADS)]
 
 
@@ -72,7 +72,7 @@ def measure(options: argparse.Namespace, name: str) -> Iterator[Result]:
 def main() -> None:
     options = parse_options()
     print(", ".join(f"{key} {value}" for key, value in setting().items()))
-    print(f"Median and range of {options.runs} runs, peak memory, and ratio to Tailrace.\n")
+    print(f"Timed runs: {options.runs}. Median, range, peak memory, and ratio to Tailrace.\n")
     results = []
     for name in options.workload:
         for result in measure(options, name):
@@ -83,7 +83,9 @@ def main() -> None:
                 options.json.write_text(json.dumps(record, indent=1) + "\n")
     print("The answers agreed. Beside the best other contender:")
     for result in results:
-        print(f"  {result.heading():56} {result.verdict()}")
+        # The goals hold at the full sizes.
+        goal = "" if options.rows else result.verdict()
+        print(f"  {result.heading():56} {result.lead()} {goal}".rstrip())
 
 
 if __name__ == "__main__":

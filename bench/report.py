@@ -36,10 +36,12 @@ class Result:
     def heading(self) -> str:
         return f"{self.workload}: {self.metric.title}"
 
+    def lead(self) -> str:
+        return f"{self.ratio(self.best_other()):7.2f}x {self.best_other():22}"
+
     def verdict(self) -> str:
-        best = self.best_other()
-        outcome = "met" if self.ratio(best) >= self.metric.goal else "MISSED"
-        return f"{self.ratio(best):6.2f}x {best:22} goal {self.metric.goal:.3g}x: {outcome}"
+        outcome = "met" if self.ratio(self.best_other()) >= self.metric.goal else "MISSED"
+        return f"goal {self.metric.goal:.3g}x: {outcome}"
 
     def table(self) -> str:
         lines = [f"{self.heading()} ({self.rows:,} rows)"]

@@ -13,7 +13,7 @@ WORKLOADS = ["ticks", "events", "wide"]
 METRICS = {
     "visible": Metric("logs to queryable", "s", 3),
     "synced": Metric("logs to synced", "s", 2),
-    "disk": Metric("logs to synced, beside the disk's rate", "s", 0.85),
+    "disk": Metric("logs to synced, or else the disk's rate", "s", 0.85),
 }
 
 
@@ -43,11 +43,18 @@ def with_duckdb(data: Dataset) -> Sample:
 
 def plain_write(data: Dataset) -> Sample:
     """Writes as many bytes as Tailrace has just stored to one file."""
-    remaining = size_bytes(data.folder / "root" / "intraday")
-    block = memoryview(os.urandom(1 << 20))
-    with (data.fresh("plain") / "bytes").open("wb", buffering=0) as file:
-        blocks = (block[:left] for left in range(remaining, 0, -len(block)))
-        return Sample({"disk": time_writing(lambda: file.writelines(blocks))["synced"]}, 0, None)
+    total = size_bytes(data.folder / "root" / "intraday")
+    block = memoryview(os.urandom(8 << 20))
+
+    def write() -> None:
+        with (data.folder / "plain" / "bytes").open("wb") as file:
+            for offset in range(0, total, len(block)):
+                file.write(block[: total - offset])
+                # Starts writing it back, so that the disk is busy from the start.
+                os.posix_fadvise(file.fileno(), offset, len(block), os.POSIX_FADV_DONTNEED)
+
+    data.fresh("plain")
+    return Sample({"disk": time_writing(write)["synced"]}, 0, None)
 
 
 def races(data: Dataset) -> Iterator[Race]:

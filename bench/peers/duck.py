@@ -47,7 +47,10 @@ def write_csv(files: list[Path], schema: pa.Schema, csv: Path) -> None:
     with connect(None) as connection:
         connection.register("input", read_arrow(files).select(schema.names))
         connection.execute("SET preserve_insertion_order = true")
-        connection.execute(f"COPY input TO {quoted(csv)} (HEADER)")
+        # Tailrace trims unquoted cells, and free text may begin or end with a space.
+        texts = ", ".join(field.name for field in schema if pa.types.is_string(field.type))
+        options = f"HEADER, FORCE_QUOTE ({texts})" if texts else "HEADER"
+        connection.execute(f"COPY input TO {quoted(csv)} ({options})")
 
 
 def load_csv(database: Path, csv: Path, schema: pa.Schema) -> dict[str, float]:
