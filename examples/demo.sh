@@ -69,6 +69,7 @@ sql "$live"
 sleep 1
 printf '\nA second later:\n'
 sql "$live"
+show tailrace status
 for feed in "${feeds[@]}"; do wait "$feed"; done
 
 step "3. Find one process among 50 that each write their own log (examples/worker.cpp)"
@@ -91,7 +92,6 @@ done
 echo
 find "$TAILRACE_ROOT/historical" -name '*.parquet' -printf '%P (%s bytes)\n'
 sql "SELECT Sym, count(*) AS Trades, round(sum(Price * Size) / sum(Size), 2) AS VWAP FROM historical('Market.Trades') GROUP BY 1 ORDER BY 1"
-show tailrace status
 kill "$daemon"
 wait "$daemon"
 

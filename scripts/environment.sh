@@ -52,6 +52,8 @@ fetch_micromamba() {
 # The three programs read environment files differently, but take a list of packages alike.
 install_conda_packages() {
   local prefix=$1 file=$2 program packages verb=create
+  [[ $prefix != *[[:space:]]* ]] ||
+    fail "conda-forge's GCC cannot run from a path with a space in it: $prefix"
   if ! program=$(type -P micromamba || type -P mamba || type -P conda); then
     program=$cache/micromamba
     fetch_micromamba "$program"
