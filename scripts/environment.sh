@@ -80,7 +80,7 @@ install_duckdb_headers() {
 install_python_packages() {
   local venv=$1 file=$2
   say "installing $file into $venv"
-  "$cache/env/bin/python" -m venv --clear "$venv"
+  "$cache/env/bin/python" -m venv "$venv"
   "$venv/bin/python" -m pip install --quiet --no-compile --requirement "$file"
 }
 
