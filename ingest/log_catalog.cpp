@@ -36,7 +36,7 @@ LogCatalog::Changes LogCatalog::scan() {
   }
   for (const std::string& path : gone) {
     // A listing can miss a file while others are renamed, so look before believing it.
-    visit(path, max_folder_depth, changes);
+    visit(path, max_folder_depth + 1, changes);
   }
   return changes;
 }
@@ -56,6 +56,9 @@ void LogCatalog::visit(const io::Path& path, int depth, Changes& changes) {
     if (info && !info->is_directory) {
       visit_file(path, *info, changes);
       return;
+    }
+    if (info && depth == max_folder_depth) {
+      throw Error("it is ignored, being 16 folders deep", path, "move its logs higher up");
     }
     if (info && depth < max_folder_depth) {
       changes.folders.push_back(path);

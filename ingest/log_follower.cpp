@@ -267,7 +267,7 @@ LogFollower::take_frame(Reading& reading, const binlog::Frame& frame, std::uint6
   if (!open_ && (header.leaves_open() || offset == publish_before_)) {
     publish();
   }
-  if (header.kind == FrameKind::rollback && open_) {
+  if (open_ && !header.leaves_open() && header.kind != FrameKind::commit) {
     reset();
   }
 

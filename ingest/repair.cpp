@@ -40,7 +40,7 @@ std::optional<Replay> find_replay(io::FileSystem& fs, const LedgerEntry& entry,
     std::vector<std::uint64_t> open;
     const auto note = [&](const binlog::Frame& frame, std::uint64_t offset) {
       open.push_back(offset);
-      if (frame.header.kind == binlog::FrameKind::rollback) {
+      if (!frame.header.leaves_open() && frame.header.kind != binlog::FrameKind::commit) {
         replay.rolled_back.insert_range(open);
       }
       if (!frame.header.leaves_open()) {
