@@ -67,7 +67,7 @@ void Supervisor::reloading() const {
 
 void Supervisor::stopping() const {
   notify("STOPPING=1");
-  const sigset_t signals = signal_set({SIGTERM, SIGINT});
+  const sigset_t signals = signal_set({SIGINT});
   ::pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
 }
 

@@ -24,7 +24,7 @@ public:
   /// After starting, and after each reload, whether that worked or not.
   void ready() const { notify("READY=1"); }
   void reloading() const;
-  /// From here on a second SIGTERM or SIGINT ends the process at once.
+  /// From here on Ctrl-C ends the process at once. SIGTERM does not, as `timeout` sends it twice.
   void stopping() const;
   /// Call it after each `wait`, unless the work has hung.
   void alive() const;

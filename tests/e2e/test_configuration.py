@@ -118,6 +118,7 @@ def test_a_chosen_port_that_is_taken_is_an_error(tailrace):
 def test_a_killed_daemons_address_is_not_believed(tailrace):
     daemon = tailrace.serve()
     url = tailrace.endpoint("http")
+    assert "another daemon" in tailrace.fails("serve")
     assert status(tailrace)["endpoints"]["http"] == url
     assert tailrace.run("status", "--page").stdout == f"{url}/#token={tailrace.token()}\n"
     daemon.kill()

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import json
 import re
+import select
 import socket
 import ssl
 from urllib.parse import urlsplit
@@ -131,7 +132,9 @@ def test_idle_connections_are_limited_and_hold_up_no_stop(tailrace):
         idle = [stack.enter_context(connect(tailrace)) for _ in range(63)]
         assert get(tailrace, "/healthz").status == 200
         idle += [stack.enter_context(connect(tailrace)) for _ in range(2)]
-        assert idle[-1].recv(1) == b""
+        closed, _, _ = select.select(idle, [], [], PATIENCE_SECONDS)
+        assert closed[0] in idle[63:]
+        assert closed[0].recv(1) == b""
         daemon.stop()
 
 
@@ -213,12 +216,12 @@ def test_sources_days_and_stray_tables_add_no_series(tailrace):
     with Tailrace(tailrace.folder / "other") as other:
         other.deploy(*(ORDERS.replace("Orders", f"Stray{n}") for n in range(2)))
         seen = []
+        waiting = 'locations{table="(not deployed)",state="waiting"}'
         for n in range(2):
             write_rows(tailrace, 1, f"source-{n}", f"2024-01-0{n + 1}")
             write_rows(other, 1, table=f"Shop.Stray{n}")
             for log in other.root.glob("logs/*.bin.*"):
                 log.rename(tailrace.root / "logs" / log.name)
-            waiting = 'locations{table="(not deployed)",state="waiting"}'
             wait_until(lambda: metrics(tailrace).get(waiting) == len(seen) + 1, "the stray")
             seen.append({series for series in metrics(tailrace) if "schedule" not in series})
     assert seen[0] == seen[1]

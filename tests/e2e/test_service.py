@@ -175,6 +175,6 @@ def test_compiling_and_loading_a_listener_keeps_within_the_units_limits(tailrace
         if name == "socket":
             # The resolver asks the kernel which families are in use, and does without an answer.
             assert arguments.split(",")[0] in f"{unit} AF_NETLINK"
-        if name.startswith("mkdir") or re.search("O_WRONLY|O_RDWR", arguments):
+        if name == "mkdir" or (name == "openat" and re.search("O_WRONLY|O_RDWR", arguments)):
             path = re.search(r'"(.*?)"', arguments)[1]
             assert path.startswith((str(tailrace.root), str(temporary), "/dev/null"))

@@ -59,7 +59,7 @@ function showCharts({ at: now, tables }, trend) {
     least: 4, label: compact });
   drawChart({ figure: byId("lag-chart"), legend: byId("lag-legend"), times, now,
     series: [{ name: "oldest frame not taken in", values: trend.map((p) => p.secondsBehind) }],
-    least: 0.1, label: duration });
+    least: 0.004, label: duration });
 }
 
 function showTables({ at, tables }, before, unfolded) {
