@@ -167,18 +167,26 @@ def test_metrics_follow_rows_checkpoints_and_merges(tailrace):
     tailrace.configure("[ingest]\ncheckpoint_interval = '1d'\n[history]\nenabled = false")
     tailrace.serve()
     assert metrics(tailrace)[f"rows_total{TABLE}"] == 0
-    write_rows(tailrace, 30, "a")
-    tailrace.run("ingest")
-    write_rows(tailrace, 12, "a")
-    wait_until(lambda: metrics(tailrace)[f"checkpoint_age_seconds{TABLE}"] > 0, "the age")
+    written = 0
+
+    def rows_wait_for_a_checkpoint():
+        # A location's first rows may get one at once.
+        nonlocal written
+        write_rows(tailrace, 21)
+        written += 21
+        wait_until(lambda: metrics(tailrace)[f"rows_total{TABLE}"] == written, "the rows")
+        return metrics(tailrace)[f"checkpoint_age_seconds{TABLE}"] > 0
+
+    wait_until(rows_wait_for_a_checkpoint)
     found = metrics(tailrace)
-    assert [found[f"{name}{TABLE}"] for name in ("rows_total", "unsynced_rows")] == [42, 12]
+    [location] = status(tailrace)["locations"]
+    assert found[f"unsynced_rows{TABLE}"] == written - location["durable_rows"] > 0
     assert found["healthy"] == 1
     assert 0 < found['disk_free_bytes{folder="logs"}'] <= found['disk_size_bytes{folder="logs"}']
     assert found["memory_bytes"] > 1e6
 
     tailrace.run("merge", "Shop.Orders", DAY)
-    wait_until(lambda: metrics(tailrace)[f"history_rows{TABLE}"] == 42, "the merge")
+    wait_until(lambda: metrics(tailrace)[f"history_rows{TABLE}"] == written, "the merge")
     found = metrics(tailrace)
     sizes = [file.stat().st_size for file in tailrace.root.glob("historical/**/*.parquet")]
     assert found[f"history_bytes{TABLE}"] == sum(sizes)
@@ -187,7 +195,7 @@ def test_metrics_follow_rows_checkpoints_and_merges(tailrace):
 
     write_rows(tailrace, 8, "late")
     tailrace.run("merge", "Shop.Orders", DAY)
-    wait_until(lambda: metrics(tailrace)[f"history_rows{TABLE}"] == 50, "the late rows")
+    wait_until(lambda: metrics(tailrace)[f"history_rows{TABLE}"] == written + 8, "late rows")
 
 
 def test_a_stuck_location_shows_everywhere_until_it_is_skipped(tailrace):
