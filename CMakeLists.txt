@@ -46,7 +46,7 @@ tailrace_library(import ingest/files LINKS tailrace_ingest Parquet::parquet_shar
 
 tailrace_library(merge merge merge/sorting LINKS tailrace_import tailrace_history_index)
 
-tailrace_library(query query query/sql LINKS tailrace_merge duckdb)
+tailrace_library(query query query/analytics query/sql LINKS tailrace_merge duckdb)
 # GCC 15 takes the growth of some vectors for a bad free.
 set_source_files_properties(query/sql/rewrites.cpp query/sql/scan.cpp
   PROPERTIES COMPILE_OPTIONS -Wno-free-nonheap-object)

@@ -86,17 +86,23 @@ public:
 protected:
   /// Takes one value for each column of the layout, of the types that RowEncoding names.
   template <class... Values> void log_row(const Values&... values) {
+    // Lists and not folds, which Clang nests no deeper than 256.
     std::size_t column = 0;
-    if (((++column, is_null(values) && needed_time_ == column - 1) || ...)) {
+    bool lacks_time = false;
+    std::size_t size = 0;
+    static_cast<void>(std::initializer_list<bool>{
+        (lacks_time |= is_null(values) && needed_time_ == column, ++column,
+         size += binlog::RowEncoding::size(values), true)...});
+    if (lacks_time) {
       refuse("a row has no time, so it belongs to no day", "give it one, or set the partition");
     }
-    const std::size_t size = (binlog::RowEncoding::size(values) + ... + 0);
     const std::lock_guard lock(mutex_);
     char* out = size <= max_row_bytes_ ? queue_.try_add(row_kind_, size) : nullptr;
     if (out == nullptr) {
       out = make_room(size);
     }
-    ((out = binlog::RowEncoding::write(out, values)), ...);
+    static_cast<void>(
+        std::initializer_list<char*>{(out = binlog::RowEncoding::write(out, values))...});
     if (row_kind_ == Kind::row) {
       publish();
     }

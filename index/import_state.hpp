@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tailrace/storage/intraday/block_builder.hpp"
+#include "tailrace/storage/intraday/location_reader.hpp"
 
 namespace tailrace::index {
 
@@ -46,11 +47,24 @@ inline std::string definition_with_keys(std::string kind, const std::vector<sche
   return kind;
 }
 
+/// A state's blocks, if they account for every row that the location has had.
+inline std::optional<std::vector<storage::Block>>
+read_whole_derived(const io::Root& root, const binlog::Location& location,
+                   const storage::LocationState& state, std::string_view definition) {
+  const storage::Derived* derived = state.find_derived(definition);
+  if (derived == nullptr || derived->first_row > 0 || derived->end_row != state.end_row) {
+    return std::nullopt;
+  }
+  return storage::read_blocks(root, location, derived->extents);
+}
+
 /// Where an ImportState writes its storage::Derived blocks.
 class DerivedOutput {
 public:
   /// Appends the builder's rows, and leaves it empty. Blocks may later be joined, in order.
   virtual void append(storage::BlockBuilder& rows) = 0;
+  /// What it has written so far.
+  virtual std::vector<storage::Block> written() = 0;
   /// Forgets everything written so far, so that what follows replaces it.
   virtual void clear() = 0;
   /// The location's stored blocks, from the one that holds row `first_row` or follows it.

@@ -66,11 +66,7 @@ std::optional<std::vector<storage::Block>>
 stored_partition_index(const io::Root& root, const binlog::Location& location,
                        const storage::LocationState& state,
                        const std::vector<schema::Column>& keys) {
-  const storage::Derived* derived = state.find_derived(definition_of(keys));
-  if (derived == nullptr || derived->first_row > 0 || derived->end_row != state.end_row) {
-    return std::nullopt;
-  }
-  return storage::read_blocks(root, location, derived->extents);
+  return read_whole_derived(root, location, state, definition_of(keys));
 }
 
 std::optional<std::string> check_partition_index(const io::Root& root,

@@ -23,28 +23,28 @@ std::vector<std::uint32_t> all_rows(std::size_t count) {
 template <class Code>
 void mix_in(const ColumnView key, std::uint32_t radix, std::span<std::uint32_t> mixed) {
   for (std::size_t row = 0; row < mixed.size(); ++row) {
-    const std::uint32_t code = io::load<Code>(key.codes + (row * sizeof(Code)));
-    mixed[row] = (mixed[row] * radix) + (key.is_null(row) ? radix - 1 : code);
+    mixed[row] = (mixed[row] * radix) + io::load<Code>(key.codes + (row * sizeof(Code)));
+  }
+  for (std::size_t row = 0; key.validity != nullptr && row < mixed.size(); ++row) {
+    mixed[row] +=
+        key.is_null(row) ? radix - 1 - io::load<Code>(key.codes + (row * sizeof(Code))) : 0;
   }
 }
 
-/// Leaves out rows whose dictionary codes repeat an earlier row's. That needs no hashing.
-std::vector<std::uint32_t> rows_with_new_codes(std::span<const ColumnView> keys) {
-  const std::size_t count = keys.front().rows;
-  auto codes = mix_codes(keys, 16 * count);
-  if (!codes) {
-    return all_rows(count);
+/// The first of the rows to have each combination of codes. That needs no hashing.
+std::vector<std::uint32_t> rows_with_new_codes(const MixedCodes& mixed,
+                                               std::span<const std::uint32_t> rows) {
+  std::vector<std::uint32_t> firsts(std::min(rows.size(), mixed.limit) + 1);
+  std::vector<std::uint8_t> is_new(mixed.limit, 1);
+  std::uint8_t* flags = is_new.data();
+  const std::uint32_t* codes = mixed.codes.data();
+  std::uint32_t* next = firsts.data();
+  for (const std::uint32_t row : rows) {
+    *next = row;
+    next += std::exchange(flags[codes[row]], 0);
   }
-  std::vector<std::uint32_t> rows = std::move(codes->codes);
-  std::vector<std::uint8_t> is_new(codes->limit, 1);
-  std::size_t kept = 0;
-  for (std::uint32_t row = 0; row < count; ++row) {
-    const std::uint32_t mixed = rows[row];
-    rows[kept] = row;
-    kept += std::exchange(is_new[mixed], 0);
-  }
-  rows.resize(kept);
-  return rows;
+  firsts.resize(static_cast<std::size_t>(next - firsts.data()));
+  return firsts;
 }
 
 } // namespace
@@ -75,23 +75,71 @@ std::optional<MixedCodes> mix_codes(std::span<const ColumnView> keys, std::size_
 struct TupleIds::Level {
   storage::StringIds values;
   ankerl::unordered_dense::set<std::uint64_t> pairs;
+  /// The pairs' numbers again, by tuple and value, while most combinations occur.
+  std::vector<std::uint32_t> grid;
+  std::size_t grid_width = 0;
+
+  static std::vector<std::uint32_t> number(std::span<Level> levels,
+                                           std::span<const ColumnView> keys,
+                                           std::span<const std::uint32_t> rows) {
+    if (levels.back().pairs.size() + rows.size() >= unknown) {
+      throw Error("there are more than 4 billion distinct keys");
+    }
+    const bool is_single = levels.size() == 1;
+    std::vector<std::uint32_t> ids =
+        is_single ? std::vector<std::uint32_t>(rows.size()) : levels[0].value_ids(keys[0], rows);
+    std::size_t tuples = is_single ? 1 : levels[0].values.size() + 1;
+    for (std::size_t key = is_single ? 0 : 1; key < levels.size(); ++key) {
+      levels[key].pair_up(ids, tuples, levels[key].value_ids(keys[key], rows));
+      tuples = levels[key].pairs.size();
+    }
+    return ids;
+  }
+
+  /// Replaces each id, which is below `tuples`, by the number of its pair.
+  void pair_up(std::span<std::uint32_t> ids, std::size_t tuples,
+               const std::vector<std::uint32_t>& seconds) {
+    const auto insert = [&](std::size_t i) {
+      // The set keeps its members in order of insertion, so a member's place is its number.
+      const auto pair = pairs.insert((std::uint64_t{ids[i]} << 32U) | seconds[i]).first;
+      return static_cast<std::uint32_t>(pair - pairs.begin());
+    };
+    constexpr std::size_t max_cells_a_pair = 8;
+    const std::size_t width = grid_width > values.size() ? grid_width : (values.size() * 9 / 8) + 1;
+    if (tuples * width > max_cells_a_pair * pairs.size()) {
+      for (std::size_t i = 0; i < ids.size(); ++i) {
+        ids[i] = insert(i);
+      }
+      return;
+    }
+    if (std::exchange(grid_width, width) != width) {
+      grid.clear();
+    }
+    grid.resize(tuples * width, unknown);
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      std::uint32_t& cell = grid[(ids[i] * width) + seconds[i]];
+      if (cell == unknown) {
+        cell = insert(i);
+      }
+      ids[i] = cell;
+    }
+  }
 
   /// 0 for null.
-  std::vector<std::uint32_t> value_ids(const ColumnView& key, std::span<const std::uint32_t> rows) {
+  std::vector<std::uint32_t> value_ids(const ColumnView key, std::span<const std::uint32_t> rows) {
     TAILRACE_ASSERT(!key.type.is_array);
     std::vector<std::uint32_t> ids(rows.size());
-    std::vector<std::uint32_t> by_code(key.dictionary_size, unknown);
+    if (key.codes != nullptr && key.dictionary_size <= 2 * rows.size()) {
+      std::vector<std::uint32_t> by_code(key.dictionary_size);
+      values.ids_of(key.dictionary(), by_code.data());
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        ids[i] = key.is_null(rows[i]) ? 0 : 1 + by_code[key.code(rows[i])];
+      }
+      return ids;
+    }
     binlog::visit(key.type.scalar, [&]<class T>(T) {
       for (std::size_t i = 0; i < rows.size(); ++i) {
-        if (key.is_null(rows[i])) {
-          continue;
-        }
-        if (key.codes == nullptr) {
-          ids[i] = id_of(key.at<T>(rows[i]));
-          continue;
-        }
-        std::uint32_t& id = by_code[key.code(rows[i])];
-        ids[i] = id = id == unknown ? id_of(key.at<T>(rows[i])) : id;
+        ids[i] = key.is_null(rows[i]) ? 0 : id_of(key.at<T>(rows[i]));
       }
     });
     return ids;
@@ -120,9 +168,12 @@ std::vector<std::uint32_t> TupleIds::ids_of(std::span<const ColumnView> keys) {
 }
 
 std::vector<std::uint32_t> TupleIds::add(std::span<const ColumnView> keys) {
-  const std::vector<std::uint32_t> rows = rows_with_new_codes(keys);
+  std::vector<std::uint32_t> rows = all_rows(keys.front().rows);
+  if (const auto mixed = mix_codes(keys, 16 * rows.size())) {
+    rows = rows_with_new_codes(*mixed, rows);
+  }
   const std::size_t known = size();
-  const std::vector<std::uint32_t> ids = ids_of(keys, rows);
+  const std::vector<std::uint32_t> ids = Level::number(levels_, keys, rows);
   std::vector<std::uint32_t> new_rows;
   for (std::size_t i = 0; known + new_rows.size() < size(); ++i) {
     if (ids[i] == known + new_rows.size()) {
@@ -134,23 +185,19 @@ std::vector<std::uint32_t> TupleIds::add(std::span<const ColumnView> keys) {
 
 std::vector<std::uint32_t> TupleIds::ids_of(std::span<const ColumnView> keys,
                                             std::span<const std::uint32_t> rows) {
-  if (size() + rows.size() >= unknown) {
-    throw Error("there are more than 4 billion distinct keys");
+  const auto mixed = mix_codes(keys, rows.size() / 2);
+  if (!mixed) {
+    return Level::number(levels_, keys, rows);
+  }
+  const std::vector<std::uint32_t> firsts = rows_with_new_codes(*mixed, rows);
+  const std::vector<std::uint32_t> first_ids = Level::number(levels_, keys, firsts);
+  std::vector<std::uint32_t> by_code(mixed->limit);
+  for (std::size_t i = 0; i < firsts.size(); ++i) {
+    by_code[mixed->codes[firsts[i]]] = first_ids[i];
   }
   std::vector<std::uint32_t> ids(rows.size());
-  for (std::size_t key = 0; key < levels_.size(); ++key) {
-    Level& level = levels_[key];
-    const std::vector<std::uint32_t> values = level.value_ids(keys[key], rows);
-    if (key == 0 && levels_.size() > 1) {
-      ids = values;
-      continue;
-    }
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      // The set keeps its members in order of insertion, so a member's place is its number.
-      const auto pair = level.pairs.insert((std::uint64_t{ids[i]} << 32U) | values[i]).first;
-      ids[i] = static_cast<std::uint32_t>(pair - level.pairs.begin());
-    }
-  }
+  std::ranges::transform(rows, ids.begin(),
+                         [&](std::uint32_t row) { return by_code[mixed->codes[row]]; });
   return ids;
 }
 

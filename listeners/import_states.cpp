@@ -1,5 +1,6 @@
 #include "tailrace/listeners/import_states.hpp"
 
+#include "tailrace/index/last_by_state.hpp"
 #include "tailrace/index/live_index.hpp"
 #include "tailrace/index/partition_index.hpp"
 
@@ -17,6 +18,11 @@ States states_of(const schema::Table& table) {
   for (const index::IndexKeys& keys : table.data_indexes) {
     states.push_back(index::make_live_index(index::key_columns(table, keys)));
   }
+  for (const schema::ImportState& state : table.import_states) {
+    if (state.kind == schema::ImportStateKind::last_by) {
+      states.push_back(index::make_last_by_state(table, state.keys));
+    }
+  }
   return states;
 }
 
@@ -27,6 +33,10 @@ public:
 
   storage::Derived& derived() { return writer_->derived(definition_); }
   void append(storage::BlockBuilder& rows) override { writer_->append_derived(definition_, rows); }
+  std::vector<storage::Block> written() override {
+    return storage::read_blocks(writer_->store().root(), writer_->store().location(),
+                                derived().extents);
+  }
   void clear() override { derived().extents.clear(); }
   std::vector<storage::Block> stored_rows(std::uint64_t first_row) override {
     std::vector<storage::Extent> extents = writer_->state().row_extents();

@@ -16,6 +16,8 @@ public:
 
   /// The rows in the window, which is the length of every column.
   std::size_t rows() const { return rows_; }
+  /// The row of the source that the window starts with.
+  std::size_t first() const { return first_; }
   /// How many of them pass.
   std::size_t count() const { return selection_.empty() ? rows_ : selection_.size(); }
   /// Their `count` positions in the window, ascending. Null when all pass.

@@ -1,5 +1,6 @@
 #include "tailrace/query/table_functions.hpp"
 
+#include "tailrace/query/analytics/functions.hpp"
 #include "tailrace/query/key_rows.hpp"
 #include "tailrace/query/table_relation.hpp"
 
@@ -33,12 +34,16 @@ TableFunction tier_function(std::string name, Tier tier) {
 } // namespace
 
 std::vector<TableFunction> table_functions() {
-  return {
+  std::vector<TableFunction> functions{
       {std::string(scan_function_name), {Parameter::text}, {}, bind_scan},
       tier_function("intraday", Tier::intraday),
       tier_function("historical", Tier::historical),
       {"data_index", {Parameter::text, Parameter::texts}, {}, bind_data_index},
+      last_by_function(),
+      incremental_function(),
   };
+  functions.append_range(join_functions());
+  return functions;
 }
 
 } // namespace tailrace::query

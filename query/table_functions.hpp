@@ -11,8 +11,11 @@
 #include <vector>
 
 #include "tailrace/query/relation.hpp"
+#include "tailrace/query/row_filter.hpp"
 
 namespace tailrace::query {
+
+class ReadPins;
 
 /// An `interval` arrives as an integer of nanoseconds. `texts` takes a list, or one text alone.
 enum class Parameter : std::uint8_t { text, texts, boolean, integer, interval };
@@ -23,6 +26,10 @@ using Argument = std::variant<std::string, std::vector<std::string>, bool, std::
 struct Arguments {
   std::vector<Argument> positional;
   std::map<std::string, Argument> named;
+  /// Turns SQL text into a test of the shape's rows, during the bind.
+  std::function<RowFilter(const Shape&, const std::string&)> compile_filter;
+  /// The calling session's.
+  std::shared_ptr<ReadPins> read_pins;
 
   template <class T> const T& at(std::size_t position) const {
     return std::get<T>(positional.at(position));
@@ -31,6 +38,9 @@ struct Arguments {
   template <class T> const T* find(const std::string& name) const {
     const auto found = named.find(name);
     return found != named.end() ? &std::get<T>(found->second) : nullptr;
+  }
+  bool is_true(const std::string& name) const {
+    return find<bool>(name) != nullptr && *find<bool>(name);
   }
 };
 

@@ -1,6 +1,8 @@
 """Polars, on a data frame that is already in memory."""
 
+import time
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -16,3 +18,23 @@ def write_parquet(files: list[Path], group: str, file: Path) -> dict[str, float]
             file, compression="zstd", compression_level=1
         )
     )
+
+
+def time_as_of(files: list[Path], key: str) -> tuple[float, list[tuple[Any, ...]]]:
+    """Both frames are already sorted by time, which its as-of join needs and is not timed for."""
+    right = pl.from_arrow(read_arrow(files))
+    assert isinstance(right, pl.DataFrame)
+    right = right.sort("Timestamp", maintain_order=True).rechunk()
+    left = right.filter(pl.col("Id") % 10 == 0).select("Timestamp", key)
+    joined = left.lazy().join_asof(
+        right.lazy().select("Timestamp", key, "Size", "Id"),
+        on="Timestamp",
+        by=key,
+        allow_exact_matches=False,
+        check_sortedness=False,
+    )
+    totals = joined.select(pl.len(), pl.col("Size").cast(pl.Int64).sum(), pl.col("Id").count())
+    totals.collect()
+    start = time.perf_counter()
+    found = totals.collect().rows()
+    return time.perf_counter() - start, found

@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include "tailrace/cli/commands/commands.hpp"
+#include "tailrace/query/analytics/store_result.hpp"
 #include "tailrace/query/engine.hpp"
+#include "tailrace/query/sql/commit_statement.hpp"
 
 namespace tailrace::cli {
 namespace {
@@ -16,6 +18,10 @@ struct SqlOptions {
   std::string format = "table";
   bool shows_statistics = false;
   bool skips_indexes = false;
+  std::optional<std::string> into;
+  std::string source = "sql";
+  std::optional<std::string> partition;
+  std::vector<std::string> commits;
 };
 
 Format format_of(const std::string& name) {
@@ -45,7 +51,14 @@ int run_sql(const io::Root& root, const SqlOptions& options) {
   for (const query::Statement& statement : statements) {
     const auto start = Clock::now();
     query::Result result = session.execute(statement);
-    if (result.has_rows()) {
+    if (options.into && &statement == &statements.back()) {
+      if (!result.has_rows()) {
+        throw UsageError("--into takes the rows of the last statement, and it has none");
+      }
+      const query::Destination destination{*options.into, options.source, options.partition};
+      fmt::println(stderr, "added {} rows to {}", store_result(root, result, destination),
+                   *options.into);
+    } else if (result.has_rows()) {
       if (std::exchange(has_written, true) && is_binary) {
         throw UsageError("--format " + options.format + " holds the rows of only one statement");
       }
@@ -59,8 +72,14 @@ int run_sql(const io::Root& root, const SqlOptions& options) {
       total.rows_scanned += read.rows_scanned;
     }
   }
+  // A result that could not be delivered must come again.
+  if (std::fflush(stdout) != 0) {
+    throw os_error(errno, "write", "the result");
+  }
+  for (const std::string& id : options.commits) {
+    session.execute(query::commit_statement(id));
+  }
   if (options.shows_statistics) {
-    std::fflush(stdout);
     fmt::println(
         stderr,
         R"({{"locations_total":{},"locations_read":{},"rows_scanned":{},"seconds":{:.6f}}})",
@@ -80,6 +99,14 @@ void declare_sql_commands(Command program) {
   sql.flag("--stats", &options->shows_statistics,
            "End standard error with a line of JSON that says how much was read");
   sql.flag("--no-index", &options->skips_indexes, "Use no index and no minimum or maximum");
+  sql.argument("--into", &options->into, "Append the last statement's rows to this table")
+      .value_name("TABLE");
+  sql.argument("--source", &options->source, "The source that --into writes as").value_name("NAME");
+  sql.argument("--partition", &options->partition,
+               "The partition that --into writes to, if not each row's own");
+  sql.argument("--commit", &options->commits,
+               "Afterwards, commit what was read from this incremental cursor")
+      .value_name("ID");
   sql.footer("Example: tailrace sql \"SELECT Sym, count(*) FROM Market.Trades GROUP BY Sym\"");
   sql.on_root([options](const io::Root& root) { return run_sql(root, *options); });
 }

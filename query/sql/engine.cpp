@@ -9,6 +9,7 @@
 #include <duckdb/transaction/meta_transaction.hpp>
 
 #include "tailrace/query/sql/catalog.hpp"
+#include "tailrace/query/sql/commit_statement.hpp"
 #include "tailrace/query/sql/rewrites.hpp"
 #include "tailrace/query/sql/scan.hpp"
 #include "tailrace/query/sql/session_state.hpp"
@@ -149,6 +150,7 @@ duckdb::DuckDB open_database(const io::Root& root, const EngineOptions& options)
   register_table_functions(*database.instance);
   register_time_functions(*database.instance);
   register_rewrites(*database.instance);
+  register_commit_statement(*database.instance, root);
   return database;
 }
 

@@ -13,6 +13,7 @@
 #include "tailrace/query/batch.hpp"
 #include "tailrace/query/sql/catalog.hpp"
 #include "tailrace/query/sql/filters.hpp"
+#include "tailrace/query/sql/row_filter.hpp"
 #include "tailrace/query/sql/session_state.hpp"
 #include "tailrace/query/sql/vectors.hpp"
 #include "tailrace/query/table_functions.hpp"
@@ -331,7 +332,8 @@ unique_ptr<FunctionData> bind_function(ClientContext& context,
                                        duckdb::vector<LogicalType>& types,
                                        duckdb::vector<std::string>& names) {
   const TableFunction& function = input.info->Cast<Definition>().function;
-  Arguments arguments;
+  Arguments arguments{.compile_filter = std::bind_front(compile_row_filter, std::ref(context)),
+                      .read_pins = SessionContext::of(context).read_pins};
   for (std::size_t i = 0; i < function.positional.size(); ++i) {
     arguments.positional.push_back(
         to_argument(function.name, function.positional[i], input.inputs[i]));

@@ -6,6 +6,7 @@
 #include <duckdb/main/client_context_state.hpp>
 #include <duckdb/main/connection.hpp>
 
+#include "tailrace/query/analytics/cursors.hpp"
 #include "tailrace/query/scan_log.hpp"
 
 namespace tailrace::query {
@@ -15,6 +16,7 @@ struct SessionContext final : duckdb::ClientContextState {
   SessionOptions options;
   /// That of the running statement, whose Result owns it.
   std::weak_ptr<ScanLog> log;
+  std::shared_ptr<ReadPins> read_pins = std::make_shared<ReadPins>();
 
   static SessionContext& of(duckdb::ClientContext& context) {
     return *context.registered_state->GetOrCreate<SessionContext>("tailrace");
