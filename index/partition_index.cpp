@@ -6,7 +6,7 @@
 namespace tailrace::index {
 namespace {
 
-std::string definition_of(const std::vector<schema::Column>& keys) {
+std::string partition_index_definition(const std::vector<schema::Column>& keys) {
   return definition_with_keys("partition-index", keys);
 }
 
@@ -15,7 +15,7 @@ public:
   explicit PartitionIndex(std::vector<schema::Column> keys)
       : keys_(std::move(keys)), seen_(keys_.size()) {}
 
-  std::string definition() const override { return definition_of(keys_); }
+  std::string definition() const override { return partition_index_definition(keys_); }
 
   void restore(const std::vector<storage::Block>& written, std::uint64_t /*end_row*/) override {
     for (const storage::Block& block : written) {
@@ -66,7 +66,7 @@ std::optional<std::vector<storage::Block>>
 stored_partition_index(const io::Root& root, const binlog::Location& location,
                        const storage::LocationState& state,
                        const std::vector<schema::Column>& keys) {
-  return read_whole_derived(root, location, state, definition_of(keys));
+  return read_whole_derived(root, location, state, partition_index_definition(keys));
 }
 
 std::optional<std::string> check_partition_index(const io::Root& root,

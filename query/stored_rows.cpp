@@ -10,7 +10,7 @@ using storage::Bounds;
 using storage::MappedColumn;
 
 /// What is known of some rows without reading them.
-struct Place {
+struct Origin {
   const schema::Table* table;
   const PartitionValues* partition;
   const std::string* source; ///< null when there are several
@@ -19,7 +19,7 @@ struct Place {
 
 class PlacedRows : public RowSource {
 public:
-  explicit PlacedRows(Place place)
+  explicit PlacedRows(Origin place)
       : place_(place),
         source_(place.source != nullptr ? text_value(*place.source) : MappedColumn()) {}
 
@@ -61,13 +61,13 @@ private:
     return *others.at(field - source_field(*place_.table));
   }
 
-  Place place_;
+  Origin place_;
   MappedColumn source_;
 };
 
 class BlockRows final : public PlacedRows {
 public:
-  BlockRows(Place place, const storage::Block& block) : PlacedRows(place), block_(&block) {}
+  BlockRows(Origin place, const storage::Block& block) : PlacedRows(place), block_(&block) {}
 
   std::size_t rows() const override { return block_->rows(); }
 
@@ -97,7 +97,7 @@ private:
 
 class RowGroupRows final : public PlacedRows {
 public:
-  RowGroupRows(Place place, StoredTable& table, const storage::FileSnapshot& file,
+  RowGroupRows(Origin place, StoredTable& table, const storage::FileSnapshot& file,
                std::size_t number)
       : PlacedRows(place), table_(&table), file_(&file), number_(number),
         rows_(file.hidden.empty() ? file.file->row_groups[number].rows
@@ -129,7 +129,7 @@ private:
 
 class IndexFileRows final : public PlacedRows {
 public:
-  IndexFileRows(Place place, const index::IndexFile& file, std::size_t number)
+  IndexFileRows(Origin place, const index::IndexFile& file, std::size_t number)
       : PlacedRows(place), file_(&file), number_(number) {}
 
   std::size_t rows() const override { return file_->summary().row_groups[number_].rows; }
@@ -155,7 +155,7 @@ std::shared_ptr<const RowSource> block_rows(const StoredTable& table,
                                             const storage::SourceSnapshot& source,
                                             const storage::Block& block, bool is_entries) {
   return std::make_shared<BlockRows>(
-      Place{&table.table(), &partition, &source.location.source, is_entries}, block);
+      Origin{&table.table(), &partition, &source.location.source, is_entries}, block);
 }
 
 std::shared_ptr<const RowSource> row_group_rows(StoredTable& table,
@@ -163,7 +163,8 @@ std::shared_ptr<const RowSource> row_group_rows(StoredTable& table,
                                                 const storage::FileSnapshot& file,
                                                 std::size_t row_group) {
   const auto& sources = file.file->row_groups[row_group].sources;
-  const Place place{&table.table(), &partition, sources.size() == 1 ? &sources[0].source : nullptr};
+  const Origin place{&table.table(), &partition,
+                     sources.size() == 1 ? &sources[0].source : nullptr};
   return std::make_shared<RowGroupRows>(place, table, file, row_group);
 }
 
@@ -171,7 +172,7 @@ std::shared_ptr<const RowSource> index_file_rows(const StoredTable& table,
                                                  const PartitionValues& partition,
                                                  const index::IndexFile& file,
                                                  std::size_t row_group) {
-  return std::make_shared<IndexFileRows>(Place{&table.table(), &partition, nullptr, true}, file,
+  return std::make_shared<IndexFileRows>(Origin{&table.table(), &partition, nullptr, true}, file,
                                          row_group);
 }
 

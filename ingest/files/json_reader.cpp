@@ -19,7 +19,7 @@ using arrow::json::Kind;
 constexpr std::size_t batch_lines = 2048;
 constexpr int max_depth = 64;
 
-struct Line {
+struct JsonLine {
   std::string_view text;
   std::uint64_t number = 0;
 };
@@ -27,9 +27,9 @@ struct Line {
 class JsonBatch : public ArrowBatch {
 public:
   JsonBatch(std::unique_ptr<ExportedBatch> data, std::shared_ptr<arrow::DataType> type,
-            const std::string& file, std::span<const Line> lines)
+            const std::string& file, std::span<const JsonLine> lines)
       : ArrowBatch(std::move(data), file, 1), type_(std::move(type)) {
-    std::ranges::transform(lines, std::back_inserter(line_numbers_), &Line::number);
+    std::ranges::transform(lines, std::back_inserter(line_numbers_), &JsonLine::number);
   }
 
   binlog::ColumnView read(std::size_t column, CellParser& parser,
@@ -119,10 +119,10 @@ bool has_respelt_key(const arrow::Array& rows) {
 class JsonPiece {
 public:
   JsonPiece(const std::string& file, const TextPiece& piece) : file_(file) {
-    std::vector<Line> lines;
+    std::vector<JsonLine> lines;
     std::uint64_t number = piece.first_line;
     for (std::string_view rest = piece.text.view(); !rest.empty(); ++number) {
-      const Line line{rest.substr(0, first_line_size(rest)), number};
+      const JsonLine line{rest.substr(0, first_line_size(rest)), number};
       rest.remove_prefix(line.text.size());
       const std::size_t start = line.text.find_first_not_of(" \t\r\n");
       if (start == std::string_view::npos) {
@@ -144,15 +144,15 @@ public:
   SourceBatches take() { return std::move(batches_); }
 
 private:
-  std::string place(const Line& line) const { return fmt::format("{}:{}", file_, line.number); }
+  std::string place(const JsonLine& line) const { return fmt::format("{}:{}", file_, line.number); }
 
-  [[noreturn]] void refuse(const Line& line, const std::string& cause) const {
+  [[noreturn]] void refuse(const JsonLine& line, const std::string& cause) const {
     throw Error(cause, place(line),
                 "JSON Lines has one object on each line; `jq -c .` or `jq -c '.[]'` writes that");
   }
 
   /// Arrow refuses a key whose values are of two kinds, and names no line. Halving deals with both.
-  void parse(std::span<const Line> lines) {
+  void parse(std::span<const JsonLine> lines) {
     const std::string_view text(lines.front().text.begin(), lines.back().text.end());
     std::unique_ptr<arrow::json::BlockParser> parser;
     std::shared_ptr<arrow::Array> rows;
