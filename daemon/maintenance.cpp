@@ -10,6 +10,7 @@
 #include "tailrace/merge/log_upkeep.hpp"
 #include "tailrace/schema/names.hpp"
 #include "tailrace/schema/partition.hpp"
+#include "tailrace/storage/history/layout.hpp"
 #include "tailrace/storage/intraday/location_reader.hpp"
 
 namespace tailrace::daemon {
@@ -157,6 +158,9 @@ void Maintenance::look_after(const schema::Table& table, std::int64_t now_nanos,
   std::int64_t& kept_nanos = logs_kept_nanos_.try_emplace(table.name, now_nanos).first->second;
   if (is_sweeping || std::chrono::abs(nanoseconds(now_nanos - kept_nanos)) >= log_interval) {
     kept_nanos = now_nanos;
+    if (!root_.fs().list(storage::retired_directory(root_, table.name)).empty()) {
+      const merge::HistoryLock removes_retired_files(root_, table, options.stop);
+    }
     merge::JobOptions gently = options;
     gently.threads = 1;
     std::vector<Failure> failures;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "tailrace/index/history/index_files.hpp"
 #include "tailrace/ingest/requests.hpp"
 #include "tailrace/merge/verification.hpp"
 #include "tailrace/storage/history/layout.hpp"
@@ -107,6 +108,9 @@ Outcome verify_partition(const io::Root& root, const schema::Table& table,
                                     storage::Scrutiny::thorough);
     });
     verdict = verify_history(snapshot, rows, options);
+    for (const storage::FileSnapshot& file : rows.files) {
+      index::check_index_files(root.fs(), table, file);
+    }
   } catch (const Error& error) {
     options.check_stop();
     if (!std::ranges::contains(outcome.problems, error.what())) {

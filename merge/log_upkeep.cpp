@@ -20,16 +20,34 @@ constexpr int compression_level = 1;
 
 using LogsByPartition = std::map<binlog::Partition, std::vector<io::Path>>;
 
-/// Goes by name, and so leaves alone the copies that people have renamed.
-void find_logs(io::FileSystem& fs, const io::Path& directory, int depth,
-               const std::function<bool(const binlog::Location&, const io::Path&)>& is_wanted,
-               LogsByPartition& found) {
+std::optional<binlog::LogHeader> header_of(const std::unique_ptr<io::File>& file) {
+  const auto result = file ? binlog::read_header(*file) : binlog::Unfinished{};
+  const auto* log = std::get_if<binlog::OpenedLog>(&result);
+  return log != nullptr ? std::optional(log->header) : std::nullopt;
+}
+
+/// Knows the names that writers and the receiver give, and so leaves people's own copies alone.
+std::optional<binlog::Location> location_of_log(io::FileSystem& fs, const binlog::TableName& table,
+                                                const io::Path& path) {
+  const std::string name = path.filename();
+  if (path.parent_path().filename() == "shipped" &&
+      name.starts_with(io::escape_name(table.name_space) + "." + io::escape_name(table.name) +
+                       ".")) {
+    return header_of(binlog::try_open_log(fs, path)).transform([](const binlog::LogHeader& header) {
+      return header.location;
+    });
+  }
+  return binlog::parse_log_name(name).transform(
+      [](const binlog::LogName& log) { return log.location; });
+}
+
+void walk_logs(io::FileSystem& fs, const io::Path& directory, int depth,
+               const std::function<void(const io::Path&)>& visit) {
   for (const io::DirectoryEntry& entry : fs.list(directory)) {
-    const auto name = binlog::parse_log_name(entry.name);
-    if (entry.is_directory && depth < max_depth && !entry.name.starts_with('.')) {
-      find_logs(fs, directory / entry.name, depth + 1, is_wanted, found);
-    } else if (!entry.is_directory && name && is_wanted(name->location, directory / entry.name)) {
-      found[name->location.partition].push_back(directory / entry.name);
+    if (!entry.is_directory) {
+      visit(directory / entry.name);
+    } else if (depth < max_depth && !entry.name.starts_with('.')) {
+      walk_logs(fs, directory / entry.name, depth + 1, visit);
     }
   }
 }
@@ -88,14 +106,17 @@ void remove_log(const io::Root& root, const io::Path& path) {
 
 enum class Standing : std::uint8_t { needed, finished, in_history };
 
-Standing standing_of(const storage::PartitionSnapshot& partition, const binlog::LogHeader& log) {
+Standing standing_of(const storage::PartitionSnapshot& partition, const binlog::LogHeader& log,
+                     const io::File& file) {
   const storage::SourceSnapshot* source = partition.find_source(log.location.source);
   if (source == nullptr) {
     return Standing::needed;
   }
   const auto& ledger = source->state.ledger;
   const auto last = std::ranges::find_last(ledger, log.id, &storage::LedgerEntry::log).begin();
-  if (last == ledger.end() || !last->is_final) {
+  // A shorter file is a copy that is still arriving, and must not take a whole one's place.
+  if (last == ledger.end() || !last->is_final ||
+      (!binlog::is_compressed(file) && file.size() < last->to.offset)) {
     return Standing::needed;
   }
   const std::uint64_t end_row =
@@ -116,15 +137,16 @@ LogReport keep_logs(const io::Root& root, const schema::Table& table, const Sele
     return upkeep.compresses && path.extension() != ".zst";
   };
   LogsByPartition found;
-  find_logs(
-      fs, root.logs(), 0,
-      [&](const binlog::Location& location, const io::Path& path) {
-        return location.table == table.name &&
-               location.partition.size() == table.partitioning_columns.size() &&
-               selection.covers(table, location.partition) &&
-               (is_compressible(path) || is_expired(path));
-      },
-      found);
+  walk_logs(fs, root.logs(), 0, [&](const io::Path& path) {
+    const auto location = is_compressible(path) || is_expired(path)
+                              ? location_of_log(fs, table.name, path)
+                              : std::nullopt;
+    if (location && location->table == table.name &&
+        location->partition.size() == table.partitioning_columns.size() &&
+        selection.covers(table, location->partition)) {
+      found[location->partition].push_back(path);
+    }
+  });
   if (found.empty()) {
     return {};
   }
@@ -147,10 +169,9 @@ LogReport keep_logs(const io::Root& root, const schema::Table& table, const Sele
     for (const io::Path& path : paths) {
       report.problems.push_back(attempt([&] {
         const auto file = binlog::try_open_log(fs, path);
-        const auto header = file ? binlog::read_header(*file) : binlog::Unfinished{};
-        const auto* log = std::get_if<binlog::OpenedLog>(&header);
+        const auto header = header_of(file);
         const Standing standing =
-            log != nullptr ? standing_of(snapshot.open(partition), log->header) : Standing::needed;
+            header ? standing_of(snapshot.open(partition), *header, *file) : Standing::needed;
         if (standing == Standing::in_history && is_expired(path)) {
           upkeep.dry_run ? void() : remove_log(root, path);
           ++report.deleted;

@@ -4,6 +4,8 @@
 #include <bit>
 #include <limits>
 
+#include "tailrace/binlog/types.hpp"
+
 namespace tailrace::storage {
 namespace {
 
@@ -51,6 +53,39 @@ void encode_delta_block(const Word* values, std::size_t count, Packing packing,
     out.data()[widths_offset + (first / miniblock_values)] = static_cast<char>(width);
     pack_bits<Word>(miniblock, width, out);
   }
+}
+
+std::uint64_t get_varint(io::ByteReader& in) {
+  std::uint64_t value = 0;
+  for (unsigned shift = 0; shift < 64; shift += 7) {
+    const auto byte = in.get<std::uint8_t>();
+    value |= std::uint64_t{byte & 0x7FU} << shift;
+    if (byte < 0x80) {
+      break;
+    }
+  }
+  return value;
+}
+
+std::uint64_t get_zigzag(io::ByteReader& in) {
+  const std::uint64_t value = get_varint(in);
+  return (value >> 1U) ^ (0 - (value & 1U));
+}
+
+/// Writes a whole miniblock's values and returns the last. It reads up to 16 bytes past them.
+template <class Word>
+Word decode_miniblock(const char* bits, std::size_t width, Word min, Word value, char* target) {
+  const std::uint64_t mask = width == 0 ? 0 : ~std::uint64_t{0} >> (64 - width);
+  const auto each = [&]<class Window>(Window) {
+    for (std::size_t i = 0; i < miniblock_values; ++i) {
+      const auto delta =
+          static_cast<std::uint64_t>(io::load<Window>(bits + (i * width / 8)) >> (i * width % 8));
+      value += static_cast<Word>(delta & mask) + min;
+      io::store(target + (i * sizeof value), value);
+    }
+  };
+  width <= 56 ? each(std::uint64_t{}) : each(binlog::Int128{});
+  return value;
 }
 
 } // namespace
@@ -140,6 +175,40 @@ void encode_deltas(std::span<const Word> values, Packing packing, io::ByteBuffer
   }
 }
 
+template <class Word>
+void decode_deltas(std::string_view bytes, std::size_t max_values, io::ByteBuffer& out) {
+  constexpr std::size_t miniblocks = delta_block_values / miniblock_values;
+  constexpr std::size_t overread_bytes = 16;
+  io::ByteReader in(bytes);
+  const bool is_ours = get_varint(in) == delta_block_values && get_varint(in) == miniblocks;
+  const std::uint64_t count = get_varint(in);
+  if (!is_ours || count > max_values) {
+    throw Error("a page of deltas has an unknown layout");
+  }
+  auto value = static_cast<Word>(get_zigzag(in));
+  const std::size_t start = out.size();
+  char* target = out.extend((count + miniblock_values) * sizeof value);
+  io::store(target, value);
+  std::array<char, (miniblock_values * sizeof value) + overread_bytes> padded{};
+  for (std::size_t done = 1; done < count;) {
+    const auto min = static_cast<Word>(get_zigzag(in));
+    const auto widths = in.get<std::array<std::uint8_t, miniblocks>>();
+    for (std::size_t i = 0; i < miniblocks && done < count; ++i, done += miniblock_values) {
+      const std::size_t width = std::min<std::size_t>(widths[i], 8 * sizeof value);
+      const std::string_view bits = in.take(width * miniblock_values / 8);
+      const bool is_at_end = in.rest().size() < overread_bytes;
+      if (is_at_end) {
+        std::ranges::copy(bits, padded.begin());
+      }
+      value = decode_miniblock(is_at_end ? padded.data() : bits.data(), width, min, value,
+                               target + (done * sizeof value));
+    }
+  }
+  out.resize(start + (count * sizeof value));
+}
+
+template void decode_deltas<std::uint32_t>(std::string_view, std::size_t, io::ByteBuffer&);
+template void decode_deltas<std::uint64_t>(std::string_view, std::size_t, io::ByteBuffer&);
 template void pack_bits(std::span<const std::uint32_t>, unsigned, io::ByteBuffer&);
 template void encode_deltas(std::span<const std::uint32_t>, Packing, io::ByteBuffer&);
 template void encode_deltas(std::span<const std::uint64_t>, Packing, io::ByteBuffer&);

@@ -1,6 +1,7 @@
 #include "tailrace/storage/history/parquet_source.hpp"
 
 #include <arrow/io/memory.h>
+#include <parquet/column_page.h>
 #include <parquet/column_reader.h>
 
 #include <array>
@@ -27,6 +28,47 @@ struct Decoded {
   /// Of an array's elements.
   std::vector<std::int16_t> definitions;
   std::vector<std::int16_t> repetitions;
+};
+
+/// Hands pages of deltas on as plain ones.
+class DeltaExpander final : public parquet::PageReader {
+public:
+  DeltaExpander(std::unique_ptr<parquet::PageReader> pages, const parquet::ColumnDescriptor& column)
+      : pages_(std::move(pages)), column_(&column) {}
+
+  void set_max_page_header_size(std::uint32_t size) override {
+    pages_->set_max_page_header_size(size);
+  }
+
+  std::shared_ptr<parquet::Page> NextPage() override {
+    std::shared_ptr<parquet::Page> page = pages_->NextPage();
+    const auto* data = page && page->type() == parquet::PageType::DATA_PAGE
+                           ? static_cast<const parquet::DataPageV1*>(page.get())
+                           : nullptr;
+    if (data == nullptr || data->encoding() != parquet::Encoding::DELTA_BINARY_PACKED) {
+      return page;
+    }
+    const std::string_view bytes(*data->buffer());
+    io::ByteReader in(bytes);
+    for (int levels = 0; levels <= column_->max_repetition_level(); ++levels) {
+      in.text();
+    }
+    plain_.clear();
+    plain_.append(bytes.substr(0, bytes.size() - in.rest().size()));
+    const auto decode = column_->physical_type() == parquet::Type::INT32
+                            ? decode_deltas<std::uint32_t>
+                            : decode_deltas<std::uint64_t>;
+    decode(in.rest(), static_cast<std::size_t>(data->num_values()), plain_);
+    return std::make_shared<parquet::DataPageV1>(std::make_shared<arrow::Buffer>(plain_.view()),
+                                                 data->num_values(), parquet::Encoding::PLAIN,
+                                                 parquet::Encoding::RLE, parquet::Encoding::RLE,
+                                                 std::ssize(plain_));
+  }
+
+private:
+  std::unique_ptr<parquet::PageReader> pages_;
+  const parquet::ColumnDescriptor* column_;
+  io::ByteBuffer plain_;
 };
 
 /// Reads levels as rows: one that is below the greatest is a null.
@@ -78,9 +120,18 @@ public:
     std::array<parquet::ByteArray, batch_levels> batch;
     each_batch<parquet::ByteArrayType>([&](std::size_t, std::size_t wanted) {
       read_values<parquet::ByteArrayType>(wanted, batch.data());
+      auto end = static_cast<std::uint32_t>(out_->values.size());
+      if (values_ > 0) { // they follow one another in their page
+        const parquet::ByteArray& last = batch[static_cast<std::size_t>(values_) - 1];
+        out_->values.append({reinterpret_cast<const char*>(batch[0].ptr),
+                             reinterpret_cast<const char*>(last.ptr + last.len)});
+      }
       spread(batch.data());
       std::for_each_n(batch.begin(), levels_,
-                      [&](const parquet::ByteArray& text) { add_entry(text); });
+                      [&](const parquet::ByteArray& text) { out_->offsets.put(end += text.len); });
+      if (end != out_->values.size()) {
+        throw parquet::ParquetException("a page of text has an unknown layout");
+      }
     });
   }
 
@@ -112,9 +163,13 @@ private:
     }
     if (std::cmp_not_equal(values_, levels_)) {
       std::array<std::uint8_t, batch_levels / 8> bits{};
-      for (std::size_t i = 0; i < levels_; ++i) {
+      for (std::size_t i = 0; i < levels_; i += 4) {
+        // Four levels at once: the greatest is 1 or 3, and one product brings their flags together.
+        const auto four = io::load<std::uint64_t>(&definitions_[i]);
+        const std::uint64_t flags =
+            four & (four >> (present_ == 1 ? 0U : 1U)) & 0x0001'0001'0001'0001U;
         bits[i / 8] |=
-            static_cast<std::uint8_t>((definitions_[i] == present_ ? 1U : 0U) << (i % 8));
+            static_cast<std::uint8_t>(((flags * 0x0001'0002'0004'0008U) >> 48U) << (i % 8));
       }
       out_->validity.set_nulls(row, {.rows = levels_, .validity = bits.data()});
     }
@@ -212,6 +267,8 @@ struct ParquetSource::State {
       return action();
     } catch (const parquet::ParquetException& error) {
       throw Error(std::string("cannot decode it as Parquet: ") + error.what(), path.string());
+    } catch (const Error& error) {
+      throw Error(error.cause(), path.string());
     }
   }
 
@@ -234,8 +291,9 @@ struct ParquetSource::State {
       skipped -= has_started ? 0 : static_cast<std::size_t>(page.num_values);
       return !has_started;
     });
-    const auto reader =
-        parquet::ColumnReader::Make(metadata->schema()->Column(column), std::move(pages));
+    const parquet::ColumnDescriptor* descriptor = metadata->schema()->Column(column);
+    const auto reader = parquet::ColumnReader::Make(
+        descriptor, std::make_unique<DeltaExpander>(std::move(pages), *descriptor));
     reader->HasNext(); // passes over the pages before the range
 
     auto out = std::make_shared<Decoded>();

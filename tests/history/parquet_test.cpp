@@ -12,7 +12,6 @@ namespace {
 using binlog::ColumnView;
 using testing::exact_texts;
 
-/// Arrow decodes what we encode, so the two check each other.
 void check_round_trip(const ColumnView& column, schema::Codec codec, testing::Random& random) {
   const testing::SimulatedDisk disk;
   testing::SimulatedProcess fs(disk);
