@@ -13,6 +13,8 @@ namespace tailrace::daemon {
 
 using namespace std::chrono_literals;
 
+constexpr double least_trend_step_seconds = 1.5;
+
 Monitor::Monitor(const io::Root& root, Config config, const RunningParts& parts)
     : parts_(parts), started_nanos_(binlog::system_nanos()), surveyor_(root),
       config_(std::make_shared<Config>(std::move(config))),
@@ -37,6 +39,7 @@ std::shared_ptr<const Survey> Monitor::latest() {
     surveyed_config_ = config;
     surveyed_at_ = Clock::now();
     survey_cost_ = surveyed_at_ - start;
+    extend_trend();
   }
   return survey_;
 }
@@ -65,15 +68,9 @@ Metrics Monitor::metrics() {
 
 void Monitor::watch(const std::stop_token& stop) {
   std::condition_variable_any stopped;
-  std::shared_ptr<const Survey> before;
   while (!stop.stop_requested()) {
     try {
-      const std::shared_ptr<const Survey> after = latest();
-      log_feeds(after->status);
-      if (before && after->status.read_nanos > before->status.read_nanos) {
-        extend_trend(*before, *after);
-      }
-      before = after;
+      log_feeds(latest()->status);
     } catch (const std::exception& error) {
       log_error(fmt::format("cannot survey the root: {}", error.what()));
     }
@@ -98,9 +95,17 @@ void Monitor::log_feeds(const RootStatus& status) {
   }
 }
 
-void Monitor::extend_trend(const Survey& before, const Survey& after) {
+void Monitor::extend_trend() {
+  const Survey& after = *survey_;
+  if (!charted_ || after.status.read_nanos < charted_->status.read_nanos) {
+    charted_ = survey_;
+  }
+  const Survey& before = *charted_;
   TrendPoint point{.nanos = after.status.read_nanos};
   const double seconds = static_cast<double>(point.nanos - before.status.read_nanos) / 1e9;
+  if (seconds < least_trend_step_seconds) {
+    return;
+  }
   for (const auto& [name, table] : after.tables) {
     const auto known = before.tables.find(name);
     const std::uint64_t had = known != before.tables.end() ? known->second.totals.rows : 0;
@@ -109,7 +114,7 @@ void Monitor::extend_trend(const Survey& before, const Survey& after) {
     }
     point.seconds_behind = std::max(point.seconds_behind, table.totals.seconds_behind);
   }
-  const std::scoped_lock lock(mutex_);
+  charted_ = survey_;
   trend_.push_back(std::move(point));
   std::erase_if(trend_, [&](const TrendPoint& old) {
     const std::chrono::nanoseconds age(after.status.read_nanos - old.nanos);

@@ -45,7 +45,8 @@ private:
 
   void watch(const std::stop_token& stop);
   void log_feeds(const RootStatus& status);
-  void extend_trend(const Survey& before, const Survey& after);
+  /// Call it with `mutex_` held.
+  void extend_trend();
 
   const RunningParts& parts_;
   std::int64_t started_nanos_;
@@ -61,6 +62,8 @@ private:
   std::shared_ptr<const Survey> survey_;
   Clock::duration survey_cost_{};
   std::deque<TrendPoint> trend_;
+  /// The survey that the trend has reached.
+  std::shared_ptr<const Survey> charted_;
 
   /// The watching thread's own.
   std::set<std::pair<binlog::TableName, std::string>> silent_feeds_;
