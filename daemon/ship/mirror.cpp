@@ -9,16 +9,15 @@
 namespace tailrace::ship {
 namespace {
 
-/// Leaves room in a file name for the id, and for what staging and compression add.
-constexpr std::size_t max_prefix_bytes = 200;
 /// From the mirrors' folder.
 constexpr int levels_to_root = 2;
 
 } // namespace
 
+// The name is that of a log, since compression and retention go by names. Two hosts may use one
+// sequence number, so the number is taken from the id.
 io::Path mirror_path(const io::Root& root, const binlog::LogHeader& header) {
-  return root.logs() / "shipped" /
-         (binlog::log_name_prefix(header.location).substr(0, max_prefix_bytes) + header.id.text());
+  return root.logs() / "shipped" / binlog::log_file_name({header.location, header.id.seed()});
 }
 
 bool Mirror::resume(std::string_view header, const std::optional<Mark>& counted) {

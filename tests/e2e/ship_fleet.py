@@ -5,6 +5,7 @@ import re
 import subprocess
 
 from faulty_proxy import FaultyProxy
+
 from harness import Tailrace, table_xml, wait_until
 
 DAY = "2026-01-02"

@@ -2,11 +2,14 @@ import json
 import os
 import random
 import re
+import socket
+import struct
 import time
 
 import pytest
+from ship_fleet import COLUMNS, DAY, Fleet, csv_rows, end, feed
+
 from harness import BIN, CHECKOUT, run, table_xml, wait_until
-from ship_fleet import COLUMNS, Fleet, csv_rows, end, feed
 
 
 @pytest.fixture
@@ -149,6 +152,19 @@ def test_a_log_is_known_by_its_id_whatever_became_of_its_files(fleet):
     assert len(server.mirrors()) == 1
 
 
+def test_a_mirror_is_compressed_and_deleted_like_any_log_and_never_sent_again(fleet):
+    server, host = fleet.server().up(), fleet.host()
+    host.add("feed", 0, 1000)
+    host.ship_once(server.toml())
+    server.run("merge", "Test.Rows", DAY)
+    for flags, suffixes in [([], [".zst"]), (["--log-retention", "0s"], [])]:
+        server.run("purge", "Test.Rows", DAY, *flags)
+        assert [path.suffix for path in server.mirrors()] == suffixes
+        host.ship_once(server.toml())
+        assert host.metric("sent_bytes_total", server) == 0
+    server.expect({"feed": 1000})
+
+
 def test_a_crashed_producers_torn_tail_is_left_behind(fleet):
     server, host = fleet.server().up(), fleet.host()
     producer = host.producer("feed")
@@ -174,7 +190,7 @@ def test_a_mirror_that_a_power_loss_tore_heals_when_its_sender_returns(fleet):
     server.down()
     host.add("feed", 10, 5000)
     whole = host.log_files()[1].read_bytes()
-    name = server.mirrors()[0].name[:-32] + whole[24:40].hex().upper()
+    name = f"{server.mirrors()[0].stem}.{int.from_bytes(whole[24:32], 'little'):06}"
     torn = server.file(f"root/logs/shipped/{name}", whole[:8192] + bytes(4096) + whole[12288:-40])
     server.up()
     wait_until(lambda: server.run("status", status=None).returncode == 1, "the damage to show")
@@ -200,6 +216,22 @@ def test_a_damaged_log_stops_only_its_own_source_and_goes_on_once_restored(fleet
     log.write_bytes(whole)
     server.expect({"bad": 1000, "good": 10})
     host.wait_for_metric("stuck_logs", server, 0)
+
+
+def test_damage_is_given_up_on_the_server_and_the_log_is_kept(fleet):
+    server, host = fleet.server().up(), fleet.host()
+    host.add("feed", 0, 1000)
+    host.add("feed", 1000, 1010)
+    log = host.log_files()[0]
+    whole = log.read_bytes()
+    log.write_bytes(whole[:5000] + bytes([whole[5000] ^ 1]) + whole[5001:])
+    host.ship_once(server.toml(), status=1)
+    copy = server.file(f"root/logs/{log.name}", log.read_bytes())
+    server.run("log", "skip", copy)
+    server.wait_for_rows("Test.Rows", 10)
+    message = host.ship_once('delete_after = "0s"\n' + server.toml(), status=1).stderr
+    assert "the server gave up some of this log" in message
+    assert log.exists()
 
 
 def test_two_hosts_with_one_source_name_show_in_status_and_lose_nothing(fleet):
@@ -240,6 +272,36 @@ def test_only_a_read_write_token_ships_and_no_token_is_logged(fleet):
     server.expect({"feed": 20})
     output += shipper.output() + server.daemon.output()
     assert not [token for token in tokens if token in output]
+
+
+def test_a_malformed_message_ends_its_connection_with_the_cause_and_harms_nothing(fleet):
+    server, host = fleet.server().up(), fleet.host()
+    preamble = b"\x89TRSHP\r\n" + struct.pack("<I", 1)
+
+    def text(value):
+        return struct.pack("<I", len(value)) + value
+
+    def message(kind, body=b""):
+        return struct.pack("<IB", len(body), kind) + body
+
+    hello = message(1, text(server.token("read-write").encode()) + text(b"a\nhost"))
+    for messages, cause in [
+        (message(6), b"did not begin with its token"),
+        (struct.pack("<IB", 10_000, 1), b"past the limit of 8192"),
+        (hello + struct.pack("<IB", 2**31, 4), b"past the limit"),
+        (hello + message(2, struct.pack("<I", 2**31)), b"too many logs"),
+        (hello + message(3, text(b"a header")), b"a field needs"),
+        (hello + message(4, b"frames"), b"frames of no log"),
+        (hello + message(5, b"not zstd"), b"compressed frames are damaged"),
+        (hello + message(99), b"wrong kind"),
+    ]:
+        with socket.create_connection(server.proxy.address.split(":")) as connection:
+            connection.sendall(preamble + messages)
+            assert cause in connection.makefile("rb").read()
+    assert "a?host connected" in server.daemon.output()
+    host.add("feed", 0, 10)
+    host.ship_once(server.toml())
+    server.expect({"feed": 10})
 
 
 def test_tls_ships_only_to_the_server_that_the_certificate_names(fleet):
