@@ -2,6 +2,8 @@
 
 #include "tailrace/daemon/net/stream.hpp"
 
+// Calls that fill in an error code then return nothing besides.
+#define BOOST_ASIO_NO_DEPRECATED
 #include <boost/asio/connect.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
