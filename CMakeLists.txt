@@ -46,9 +46,10 @@ tailrace_library(import ingest/files LINKS tailrace_ingest Parquet::parquet_shar
 
 tailrace_library(merge merge merge/sorting LINKS tailrace_import tailrace_history_index)
 
-tailrace_library(query query query/analytics query/sql LINKS tailrace_merge duckdb)
+tailrace_library(query query query/analytics query/live query/sql LINKS tailrace_merge duckdb)
 # GCC 15 takes the growth of some vectors for a bad free.
 set_source_files_properties(query/sql/rewrites.cpp query/sql/scan.cpp
+  query/sql/sandbox.cpp query/sql/arrow_conversion.cpp
   PROPERTIES COMPILE_OPTIONS -Wno-free-nonheap-object)
 
 tailrace_library(net daemon/net LINKS tailrace_io Boost::headers OpenSSL::SSL)
@@ -58,12 +59,14 @@ tailrace_library(runtime daemon/runtime
 
 tailrace_library(ship daemon/ship LINKS tailrace_runtime tailrace_ingest)
 
-tailrace_library(daemon daemon daemon/http
-  LINKS tailrace_query tailrace_ship)
+tailrace_library(daemon daemon daemon/http daemon/flight
+  LINKS tailrace_query tailrace_ship ${CMAKE_DL_LIBS})
+include(cmake/flight_module.cmake)
 include(cmake/embed_page.cmake)
 # These take long to optimise, and little time to run.
 set_source_files_properties(daemon/runtime/config_section.cpp daemon/config.cpp
   daemon/announcement.cpp daemon/status_report.cpp daemon/http/exchange.cpp daemon/http/overview.cpp
+  daemon/flight/messages.cpp
   PROPERTIES COMPILE_OPTIONS -Og)
 
 add_subdirectory(cli)

@@ -21,4 +21,8 @@ set_source_files_properties(quill_logger.cpp PROPERTIES
 target_link_libraries(bench-logger PRIVATE Arrow::arrow_shared quill::quill spdlog::spdlog)
 tailrace_add_logger(bench-logger ${Ticks})
 
-add_custom_target(bench DEPENDS bench-producer bench-logger)
+add_executable(bench-latency latency.cpp)
+target_link_libraries(bench-latency PRIVATE ArrowFlight::arrow_flight_shared)
+tailrace_add_logger(bench-latency ${Ticks})
+
+add_custom_target(bench DEPENDS bench-producer bench-logger bench-latency)

@@ -3,6 +3,10 @@
 import json
 import os
 import shutil
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from bench.fingerprint import fingerprint
-from bench.measure import Finished, isolated, run_program
+from bench.measure import BenchError, Finished, isolated, run_program
 from bench.peers import clickhouse, duck
 from bench.workloads import DAY, Batch, Workload, coded
 
@@ -49,6 +53,21 @@ class Root:
 
     def rows(self, sql: str) -> Rows:
         return self.query(sql)[0]
+
+    @contextmanager
+    def serving(self, part: str) -> Iterator[str]:
+        """Runs the daemon, and gives the URL of that part of it."""
+        announcement = self.path / "daemon.json"
+        command: list[str | Path] = [BIN / "tailrace", "serve", "--root", self.path]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as daemon:
+            try:
+                while not announcement.exists():
+                    if daemon.poll() is not None:
+                        raise BenchError(f"the daemon did not start on {self.path}")
+                    time.sleep(0.01)
+                yield json.loads(announcement.read_text())["endpoints"][part]["url"]
+            finally:
+                daemon.terminate()
 
 
 class Dataset:

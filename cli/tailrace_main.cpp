@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
                        declare_serve_command(program);
                        declare_ingest_commands(program);
                        declare_sql_commands(program);
+                       declare_follow_command(program);
                        declare_incremental_commands(program);
                        declare_index_commands(program);
                        declare_status_command(program);

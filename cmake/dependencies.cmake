@@ -1,5 +1,7 @@
 find_package(Threads REQUIRED)
 find_package(Arrow CONFIG REQUIRED)
+find_package(ArrowFlightSql CONFIG REQUIRED)
+find_package(gRPC CONFIG REQUIRED)
 find_package(Parquet CONFIG REQUIRED)
 find_package(Boost CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)

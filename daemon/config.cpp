@@ -65,6 +65,7 @@ void read_http(ConfigSection section, const Tls& tls, HttpConfig& http) {
 void read_flight(ConfigSection section, const Tls& tls, FlightConfig& flight) {
   read_listen(section, tls, flight.listen);
   set(flight.memory_bytes, section.size_bytes("memory", "64MiB"));
+  set(flight.spill_bytes, section.size_bytes("spill", "0B"));
   set(flight.threads, section.count("threads", 0, max_threads));
   set(flight.query_timeout, section.duration("query_timeout", "1ms"));
   set(flight.max_queries, section.count("max_queries", 1, 10'000));

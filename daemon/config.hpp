@@ -39,6 +39,8 @@ struct FlightConfig {
   Listen listen{.address{"127.0.0.1", 7461}};
   /// For all remote queries together.
   std::uint64_t memory_bytes = std::uint64_t{2} << 30U;
+  /// What they may write into the root when that is not enough.
+  std::uint64_t spill_bytes = std::uint64_t{8} << 30U;
   /// 0 leaves ingestion half of the cores.
   std::uint64_t threads = 0;
   std::chrono::milliseconds query_timeout = std::chrono::minutes(5);

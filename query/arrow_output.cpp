@@ -4,23 +4,15 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/byte_size.h>
 #include <parquet/arrow/writer.h>
 
-#include "tailrace/io/error.hpp"
+#include "tailrace/query/message_slices.hpp"
 
 namespace tailrace::query {
 namespace {
 
-void check(const arrow::Status& status) {
-  if (!status.ok()) {
-    throw Error(status.message());
-  }
-}
-
-template <class T> T value_of(arrow::Result<T> result) {
-  check(result.status());
-  return std::move(result).ValueUnsafe();
-}
+constexpr std::int64_t max_slice_bytes = 2 << 20;
 
 /// Arrow's own file stream asks the file for its position, which a pipe does not have.
 class Output final : public arrow::io::OutputStream {
@@ -44,25 +36,43 @@ private:
 };
 
 template <class Writer> void write_batches(arrow::RecordBatchReader& reader, Writer& writer) {
-  while (const auto batch = value_of(reader.Next())) {
-    check(writer.WriteRecordBatch(*batch));
+  while (const auto batch = arrow_value(reader.Next())) {
+    check_arrow(writer.WriteRecordBatch(*batch));
   }
-  check(writer.Close());
+  check_arrow(writer.Close());
+}
+
+void add_slices(std::vector<MessageSlice>& slices, const ArrowBatch& part) {
+  const std::int64_t rows = part->num_rows();
+  // The first size is quick to find, and the second is exact for a slice.
+  if (rows > 1 && arrow::util::TotalBufferSize(*part) > max_slice_bytes &&
+      arrow::util::ReferencedBufferSize(*part).ValueOr(0) > max_slice_bytes) {
+    add_slices(slices, part->Slice(0, rows / 2));
+    add_slices(slices, part->Slice(rows / 2));
+  } else {
+    slices.push_back({part, (slices.empty() ? 0 : slices.back().end) + rows});
+  }
 }
 
 } // namespace
 
+std::vector<MessageSlice> message_slices(const ArrowBatch& batch) {
+  std::vector<MessageSlice> slices;
+  add_slices(slices, batch);
+  return slices;
+}
+
 void write_arrow(ArrowArrayStream& stream, std::FILE* output) {
-  const auto reader = value_of(arrow::ImportRecordBatchReader(&stream));
+  const auto reader = arrow_value(arrow::ImportRecordBatchReader(&stream));
   const auto sink = std::make_shared<Output>(output);
-  write_batches(*reader, *value_of(arrow::ipc::MakeStreamWriter(sink, reader->schema())));
+  write_batches(*reader, *arrow_value(arrow::ipc::MakeStreamWriter(sink, reader->schema())));
 }
 
 void write_parquet(ArrowArrayStream& stream, std::FILE* output) {
-  const auto reader = value_of(arrow::ImportRecordBatchReader(&stream));
+  const auto reader = arrow_value(arrow::ImportRecordBatchReader(&stream));
   const auto properties =
       parquet::WriterProperties::Builder().compression(parquet::Compression::ZSTD)->build();
-  write_batches(*reader, *value_of(parquet::arrow::FileWriter::Open(
+  write_batches(*reader, *arrow_value(parquet::arrow::FileWriter::Open(
                              *reader->schema(), arrow::default_memory_pool(),
                              std::make_shared<Output>(output), properties)));
 }

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "tailrace/schema/partition.hpp"
+
 namespace tailrace::query {
 namespace {
 
@@ -149,6 +151,15 @@ private:
 };
 
 } // namespace
+
+PartitionValues partition_values(const schema::Table& table, const binlog::Partition& partition) {
+  PartitionValues values{partition, {}};
+  for (std::size_t i = 0; i < table.partitioning_columns.size(); ++i) {
+    values.columns.push_back(
+        own_column(schema::partition_value(table.partitioning_columns[i], partition.at(i))));
+  }
+  return values;
+}
 
 std::shared_ptr<const RowSource> block_rows(const StoredTable& table,
                                             const PartitionValues& partition,

@@ -7,6 +7,8 @@
 
 namespace tailrace::query {
 
+PartitionValues partition_values(const schema::Table& table, const binlog::Partition& partition);
+
 /// A block of rows, of the partition index, or of the entries of a data index.
 std::shared_ptr<const RowSource> block_rows(const StoredTable& table,
                                             const PartitionValues& partition,

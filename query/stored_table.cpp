@@ -2,7 +2,7 @@
 
 #include "tailrace/binlog/limits.hpp"
 #include "tailrace/index/partition_index.hpp"
-#include "tailrace/schema/partition.hpp"
+#include "tailrace/query/stored_rows.hpp"
 
 namespace tailrace::query {
 namespace {
@@ -46,14 +46,8 @@ StoredTable::StoredTable(const io::Root& root, const schema::Table& table)
     : snapshot_(root, table), shape_(table_shape(table)) {}
 
 const PartitionValues& StoredTable::values_of(const binlog::Partition& partition) {
-  return cached(mutex_, partitions_, partition, [&] {
-    PartitionValues values{partition, {}};
-    for (std::size_t i = 0; i < table().partitioning_columns.size(); ++i) {
-      values.columns.push_back(
-          own_column(schema::partition_value(table().partitioning_columns[i], partition.at(i))));
-    }
-    return values;
-  });
+  return cached(mutex_, partitions_, partition,
+                [&] { return partition_values(table(), partition); });
 }
 
 std::vector<const PartitionValues*> StoredTable::partitions(const Predicate& predicate) {

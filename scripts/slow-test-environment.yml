@@ -5,3 +5,5 @@ channels:
   - nodefaults
 dependencies:
   - strace=7.2
+  - maven=3.9.16
+  - openjdk=21.0.10

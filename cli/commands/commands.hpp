@@ -9,6 +9,7 @@ namespace tailrace::cli {
 void declare_index_commands(Command program);
 void declare_schema_commands(Command program);
 void declare_sql_commands(Command program);
+void declare_follow_command(Command program);
 void declare_incremental_commands(Command program);
 void declare_file_commands(Command program);
 void declare_serve_command(Command program);

@@ -10,6 +10,7 @@
 
 #include "tailrace/query/sql/catalog.hpp"
 #include "tailrace/query/sql/commit_statement.hpp"
+#include "tailrace/query/sql/memory_ceiling.hpp"
 #include "tailrace/query/sql/rewrites.hpp"
 #include "tailrace/query/sql/scan.hpp"
 #include "tailrace/query/sql/session_state.hpp"
@@ -137,6 +138,7 @@ duckdb::DuckDB open_database(const io::Root& root, const EngineOptions& options)
   }
   if (options.memory_limit_bytes != 0) {
     config.options.maximum_memory = options.memory_limit_bytes;
+    set_memory_ceiling(config, 2 * options.memory_limit_bytes);
   }
   // DuckDB makes it when it is first needed, and removes it again.
   config.options.temporary_directory =

@@ -1,0 +1,52 @@
+"""From a producer's flush() to a subscriber, at 100,000 rows a second.
+
+The floor is a bare write, an inotify wake-up, a read and one Flight message.
+"""
+
+import subprocess
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from bench.dataset import BIN, Dataset, last_json_line
+from bench.measure import SUBJECT, Metric, Race, Sample, run_program
+
+WORKLOADS = ["ticks"]
+FLUSH_ROWS = 100
+MOST_FLUSHES = 5000
+
+
+def measure(data: Dataset, mode: str, url: str, token: str, path: Path) -> Sample:
+    flushes = max(1, min(MOST_FLUSHES, data.rows // FLUSH_ROWS))
+    finished = run_program(BIN / "bench-latency", mode, url, token, path, str(flushes))
+    figures = last_json_line(finished.stdout)
+    return Sample(figures, 0, lambda: figures["rows"])
+
+
+def subscribed(data: Dataset) -> Sample:
+    root = data.empty_root()
+    with root.serving("flight") as url:
+        token = (root.path / "tokens" / "read-only").read_text().strip()
+        return measure(data, "tailrace", url, token, root.path / "logs")
+
+
+def floor(data: Dataset) -> Sample:
+    file = data.fresh("relay") / "rows"
+    file.touch()
+    command: list[str | Path] = [BIN / "bench-latency", "relay", file]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as relay:
+        try:
+            assert relay.stdout is not None
+            return measure(data, "floor", relay.stdout.readline().strip(), "-", file)
+        finally:
+            relay.kill()
+
+
+def races(data: Dataset) -> Iterator[Race]:
+    yield Race(
+        {
+            "p50": Metric("flush to subscriber, median", "us", 0.2),
+            "p99": Metric("flush to subscriber, p99", "us", 0.2),
+        },
+        {SUBJECT: partial(subscribed, data), "floor": partial(floor, data)},
+    )
