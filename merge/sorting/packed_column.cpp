@@ -138,9 +138,15 @@ PackedColumn ColumnMover::pack(const ColumnView& column, std::span<const std::ui
   if (gather_validity(column, rows) != nullptr) {
     packed.validity = space.put(bits_.view());
   }
-  values_.clear();
   with_word(binlog::width_bytes(column.type), [&]<class Word>(Word) {
-    const auto [least, distance] = range_of<Word>(column.values, column.rows);
+    // Looking at all rows is quicker than at the listed ones, unless those are few.
+    const bool are_few = rows.size() < column.rows / 8;
+    if (are_few) {
+      gather_words<Word, Word>(column.values, rows, 0, values_);
+    }
+    const auto [least, distance] = are_few ? range_of<Word>(values_.data(), rows.size())
+                                           : range_of<Word>(column.values, column.rows);
+    values_.clear();
     packed.base = least;
     if (distance != 0) {
       packed.width = std::bit_ceil((static_cast<std::size_t>(std::bit_width(distance)) + 7) / 8);

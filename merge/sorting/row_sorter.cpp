@@ -77,9 +77,13 @@ public:
         made[i] = make_runs(left[i], workers_[worker]);
         on_rows(left[i].rows);
       };
-      left = left.subspan(run_in_parallel(workers_.size(), left.size(), make, [&] {
-        return memory_.used_bytes() <= budget_.run_bytes;
-      }));
+      // It stops while there is still room for what the threads have under way.
+      const auto has_room = [&, before = std::uint64_t{0}, step = std::uint64_t{0}]() mutable {
+        const std::uint64_t used = memory_.used_bytes();
+        step = std::max(step, used - std::exchange(before, used));
+        return used == 0 || used + (step * workers_.size()) <= budget_.run_bytes;
+      };
+      left = left.subspan(run_in_parallel(workers_.size(), left.size(), make, has_room));
       std::vector<Run> runs = left.empty() ? std::exchange(spilled, {}) : std::vector<Run>();
       runs.append_range(made | std::views::join | std::views::as_rvalue);
       if (left.empty() || keys_.empty()) {
@@ -134,7 +138,18 @@ private:
     return schema::evaluate_key_formula(*table_, *partition_, inputs, rows.rows);
   }
 
-  /// One run for each writable partition that the stretch has rows of.
+  /// Plain text passes through a thread's buffers a run at a time, so runs of it are kept short.
+  std::size_t max_run_rows(const storage::HistoryRows& rows) const {
+    std::uint64_t text_bytes = 1;
+    for (const storage::MappedColumn& column : rows.columns) {
+      if (column.view.type.is_text() && column.view.codes == nullptr) {
+        text_bytes += column.view.offsets[rows.rows] - column.view.offsets[0];
+      }
+    }
+    return std::max<std::size_t>(1, rows.rows * budget_.cut.bytes / text_bytes);
+  }
+
+  /// A run or more for each writable partition that the stretch has rows of.
   std::vector<Run> make_runs(const Stretch& stretch, Worker& worker) {
     options_->check_stop();
     const storage::HistoryRows rows = stretch.read(columns_);
@@ -154,13 +169,14 @@ private:
                             .values = reinterpret_cast<const char*>(writables.data())},
                            false);
     }
+    const std::size_t max_rows = max_run_rows(rows);
     std::vector<Run> runs;
     for (std::span<const std::uint32_t> left = worker.order.rows(); !left.empty();
          left = left.subspan(runs.back().rows)) {
       const std::uint32_t writable = writables[left.front()];
       const auto end = std::ranges::partition_point(
           left, [&](std::uint32_t row) { return writables[row] == writable; });
-      runs.push_back({writable, static_cast<std::size_t>(end - left.begin())});
+      runs.push_back({writable, std::min(max_rows, static_cast<std::size_t>(end - left.begin()))});
     }
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       const ColumnView column = encoded(rows, i, worker);
