@@ -21,3 +21,4 @@ foreach(name io binlog schema intraday history index codegen ingest import merge
 endforeach()
 
 add_subdirectory(faults)
+add_subdirectory(fuzz)

@@ -1,0 +1,24 @@
+set(schema ${CMAKE_CURRENT_SOURCE_DIR}/Fuzz.Values.schema)
+set(listener ${CMAKE_CURRENT_BINARY_DIR}/generated/Fuzz.Values.listener.cpp)
+add_custom_command(OUTPUT ${listener}
+  COMMAND tailrace-codegen ${schema} --out ${CMAKE_CURRENT_BINARY_DIR}/generated
+  COMMAND ${CMAKE_COMMAND} -E touch ${listener}
+  DEPENDS tailrace-codegen ${schema}
+  VERBATIM)
+
+# Objects, so that the targets' own io::checksum is linked in place of the library's.
+add_library(tailrace_fuzz_targets OBJECT log_target.cpp schema_targets.cpp store_targets.cpp
+  targets.cpp ${listener})
+target_link_libraries(tailrace_fuzz_targets PUBLIC tailrace_fault_harness)
+target_compile_definitions(tailrace_fuzz_targets PRIVATE
+  TAILRACE_FUZZ_SCHEMA="${schema}" TAILRACE_EXAMPLE_SCHEMAS="${PROJECT_SOURCE_DIR}/examples/schemas")
+
+add_executable(test-fuzz replay_test.cpp)
+target_link_libraries(test-fuzz PRIVATE tailrace_fuzz_targets Catch2::Catch2WithMain)
+add_test(NAME fuzz COMMAND test-fuzz)
+add_dependencies(tests test-fuzz)
+
+# Links only with clang's libFuzzer: see the `run` script.
+add_executable(fuzz libfuzzer_entry.cpp)
+target_link_libraries(fuzz PRIVATE tailrace_fuzz_targets)
+target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
