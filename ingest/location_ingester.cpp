@@ -158,22 +158,43 @@ void LocationIngester::checkpoint_or_throw() {
 void LocationIngester::sync_logs(const storage::LocationState& from,
                                  const storage::LocationState& to) {
   io::FileSystem& fs = context_->root.fs();
-  const auto found = context_->catalog->logs_of(location_);
+  auto found = context_->catalog->logs_of(location_);
+  std::optional<LogCatalog::Changes> second_look;
   for (std::size_t i = 0; i < to.ledger.size(); ++i) {
     const storage::LedgerEntry& entry = to.ledger[i];
     const bool is_known = i < from.ledger.size() && from.ledger[i].log == entry.log;
-    if (is_known && from.ledger[i].to == entry.to) {
+    const binlog::LogPosition synced = is_known ? from.ledger[i].to : entry.from;
+    const auto sync = [&](const io::Path& path) {
+      const auto file = fs.try_open(path, io::OpenMode::read);
+      if (file) {
+        log_syncs_[path].sync(fs, *file, entry.log, synced);
+        log_syncs_.erase(path);
+      }
+      if (file && !is_known) {
+        fs.sync_directory(path.parent_path());
+      }
+      return file != nullptr;
+    };
+    const auto sync_copies = [&] {
+      const auto copies = copies_of(entry.log, *found);
+      return !copies.empty() &&
+             std::ranges::all_of(copies, [&](const FoundLog* copy) { return sync(copy->path); });
+    };
+    if (synced == entry.to || sync_copies()) {
       continue;
     }
-    for (const FoundLog* copy : copies_of(entry.log, *found)) {
-      if (const auto file = fs.try_open(copy->path, io::OpenMode::read)) {
-        log_syncs_[copy->path].sync(fs, *file, entry.log,
-                                    is_known ? from.ledger[i].to : entry.from);
-        log_syncs_.erase(copy->path);
-        if (!is_known) {
-          fs.sync_directory(copy->path.parent_path());
-        }
+    // The log was deleted, or has just moved, or the last scan failed. Only the first is no reason
+    // to sync it. A catalog of its own leaves the shared one's news for those who wait for it.
+    if (!second_look) {
+      LogCatalog catalog(fs, {context_->root.logs()});
+      second_look = catalog.scan();
+      found = catalog.logs_of(location_);
+    }
+    if (!sync_copies()) {
+      if (second_look->failure) {
+        throw Error(*second_look->failure);
       }
+      std::ranges::for_each(found->unreadable, sync, &UnreadableLog::path);
     }
   }
 }

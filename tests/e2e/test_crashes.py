@@ -52,6 +52,7 @@ void crowd(tailrace::LoggerOptions options) {
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
   options.buffer_bytes = 4096;
+  options.roll_bytes = 1000;
   options.flush_interval = {};
   std::deque<Logger> loggers;
   for (int i = 0; i < 1000; ++i) {
@@ -60,8 +61,8 @@ void crowd(tailrace::LoggerOptions options) {
   }
   for (long row = 0; row < 10; ++row) {
     for (Logger& logger : loggers) {
-      logger.log(0, row, "key-0");
-      row < 9 ? logger.close() : logger.flush();
+      logger.log(0, row, std::string(row < 9 ? 1000 : 1, 'k'));
+      logger.flush();
     }
   }
   std::puts("written");

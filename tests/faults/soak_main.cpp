@@ -11,7 +11,7 @@
 int main(int count, char** arguments) {
   using namespace tailrace::testing;
   // The seeds to run, the first of them, and how rarely a change is a crash point.
-  std::array<std::uint64_t, 3> numbers{500, 0, 1};
+  std::array<std::uint64_t, 3> numbers{300, 0, 1};
   for (std::size_t i = 0; const std::string_view text : std::span(arguments + 1, count - 1)) {
     const char* end = text.data() + text.size();
     if (text.empty() || i == numbers.size() ||

@@ -145,6 +145,23 @@ TEST_CASE_METHOD(Site,
   CHECK(rows() == count_from(0, 5));
 }
 
+TEST_CASE_METHOD(Site, "a checkpoint syncs a log that has moved or that the last scan missed") {
+  Feed(disk).log(5);
+  Daemon daemon(disk);
+  daemon.take_turn(events_location("feed"));
+  SECTION("moved") { SimulatedProcess(disk).rename(log(), logs() / "moved"); }
+  SECTION("missed") {
+    daemon.process().inject({.kind = FaultKind::io_error, .lasting = true});
+    daemon.ingester().scan();
+    daemon.process().clear_fault();
+  }
+  daemon.ingester().location(events_location("feed")).checkpoint();
+  disk.lose_power(PowerLoss::dropped);
+  CHECK(ingest().empty());
+  rebuild();
+  CHECK(rows() == count_from(0, 5));
+}
+
 TEST_CASE_METHOD(Site, "a producer is told for good when the cache drops its unsynced rows") {
   Feed feed(disk);
   feed.log(5).process().inject({.nth = 1, .lasting = true, .only = [](Operation operation, auto&) {

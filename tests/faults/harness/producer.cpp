@@ -25,7 +25,8 @@ namespace {
 
 class BatchWriter final : public Producer::Writer {
 public:
-  explicit BatchWriter(const LoggerOptions& options) : writer_(events_description(), options) {}
+  explicit BatchWriter(const binlog::LogFileOptions& options)
+      : writer_(events_description(), options) {}
 
   std::size_t max_rows_at_once() const override { return SIZE_MAX; }
   void add(const std::vector<Event>& events, Transaction transaction) override {

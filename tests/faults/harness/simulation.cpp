@@ -175,7 +175,7 @@ private:
     } else if (choice < 25) {
       victim.inject({.kind = FaultKind::kill, .nth = fault.nth});
     } else if (choice < 35) {
-      power_loss_countdown_ = fault.nth;
+      power_loss_countdown_ = static_cast<std::int64_t>(fault.nth);
     } else if (choice < 50) {
       fault.kind = FaultKind::no_space;
       victim.inject(fault);
@@ -200,7 +200,7 @@ private:
       if (plan_.crash_one_in != 0 && random_.one_in(plan_.crash_one_in)) {
         crash_a_copy();
       }
-      if (power_loss_countdown_ > 0 && --power_loss_countdown_ == 0) {
+      if (--power_loss_countdown_ == 0) {
         lose_power(disk_, model_);
       }
       if (is_daemon && random_.one_in(20)) {
@@ -260,7 +260,7 @@ private:
   std::unique_ptr<Daemon> daemon_;
   std::unique_ptr<SlowQuery> slow_query_;
   std::pair<ingest::LocationIngester*, Operation> overlap_;
-  std::uint64_t power_loss_countdown_ = 0;
+  std::int64_t power_loss_countdown_ = 0;
   bool is_settling_ = false;
   std::optional<Violation> violation_;
 };
