@@ -142,26 +142,30 @@ void IndexBuilder::close_range() {
   open_.first = open_.end;
 }
 
-void IndexBuilder::add(std::span<const ColumnView> keys, std::uint64_t position,
-                       const std::function<bool(std::size_t)>& takes) {
-  const std::vector<std::uint32_t> edges = run_edges(keys);
-  std::vector<std::uint32_t> firsts;
-  std::vector<std::uint32_t> ends;
-  for (std::size_t run = 0; run + 1 < edges.size(); ++run) {
-    if (!takes || takes(edges[run])) {
-      firsts.push_back(edges[run]);
-      ends.push_back(edges[run + 1]);
-    }
+void IndexBuilder::extend(std::uint32_t key, PositionRange range) {
+  if (key != open_key_ || range.first != open_.end) {
+    close_range();
+    open_key_ = key;
+    open_.first = range.first;
   }
-  const std::vector<std::uint32_t> numbers = keys_.add(keys, firsts);
+  open_.end = range.end;
+}
+
+void IndexBuilder::add(std::span<const ColumnView> keys, std::uint64_t position) {
+  const std::vector<std::uint32_t> edges = run_edges(keys);
+  const auto numbers = keys_.add(keys, std::span(edges).first(edges.size() - 1));
   entries_.resize(keys_.size());
-  for (std::size_t run = 0; run < firsts.size(); ++run) {
-    if (numbers[run] != open_key_ || position + firsts[run] != open_.end) {
-      close_range();
-      open_key_ = numbers[run];
-      open_.first = position + firsts[run];
-    }
-    open_.end = position + ends[run];
+  for (std::size_t run = 0; run < numbers.size(); ++run) {
+    extend(numbers[run], {position + edges[run], position + edges[run + 1]});
+  }
+}
+
+void IndexBuilder::add(std::span<const ColumnView> keys, std::uint64_t position,
+                       std::span<const std::uint32_t> rows) {
+  const auto numbers = keys_.add(keys, rows);
+  entries_.resize(keys_.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    extend(numbers[i], {position + rows[i], position + rows[i] + 1});
   }
 }
 

@@ -38,10 +38,11 @@ public:
 
   explicit IndexBuilder(std::span<const schema::Column> keys);
 
-  /// Row 0 of the columns is at `position`, after all rows so far. When `takes` is given, it
-  /// chooses keys by a row that has them, and the others are left out.
+  /// Row 0 of the columns is at `position`, after all rows so far.
+  void add(std::span<const binlog::ColumnView> keys, std::uint64_t position);
+  /// The same for only these ascending rows.
   void add(std::span<const binlog::ColumnView> keys, std::uint64_t position,
-           const std::function<bool(std::size_t)>& takes = {});
+           std::span<const std::uint32_t> rows);
   std::size_t size() const { return keys_.size(); }
   /// Roughly, with what `finish` will need.
   std::uint64_t size_bytes();
@@ -55,6 +56,7 @@ private:
     std::int64_t ranges = 0;
   };
 
+  void extend(std::uint32_t key, PositionRange range);
   void close_range();
 
   KeyTable keys_;

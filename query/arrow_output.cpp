@@ -5,6 +5,7 @@
 #include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/byte_size.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/writer.h>
 
 #include "tailrace/query/message_slices.hpp"
@@ -72,9 +73,12 @@ void write_parquet(ArrowArrayStream& stream, std::FILE* output) {
   const auto reader = arrow_value(arrow::ImportRecordBatchReader(&stream));
   const auto properties =
       parquet::WriterProperties::Builder().compression(parquet::Compression::ZSTD)->build();
-  write_batches(*reader, *arrow_value(parquet::arrow::FileWriter::Open(
-                             *reader->schema(), arrow::default_memory_pool(),
-                             std::make_shared<Output>(output), properties)));
+  const auto writer =
+      arrow_value(parquet::arrow::FileWriter::Open(*reader->schema(), arrow::default_memory_pool(),
+                                                   std::make_shared<Output>(output), properties));
+  // It tells an import that the times are UTC, though they lack Parquet's flag.
+  check_arrow(writer->AddKeyValueMetadata(arrow::key_value_metadata({"tailrace.times"}, {"UTC"})));
+  write_batches(*reader, *writer);
 }
 
 } // namespace tailrace::query

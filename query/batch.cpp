@@ -34,6 +34,30 @@ std::vector<std::uint32_t> positions(const Mask& mask) {
   return rows;
 }
 
+template <class Code> void tally_codes(const char* codes, std::size_t rows, std::int64_t* counts) {
+  for (std::size_t row = 0; row < rows; ++row) {
+    ++counts[io::load<Code>(codes + (row * sizeof(Code)))];
+  }
+}
+
+/// How many of the selected rows, or of all when none is, have each entry. None is null.
+std::vector<std::int64_t> count_codes(const binlog::ColumnView& column,
+                                      const std::vector<std::uint32_t>& selection) {
+  std::vector<std::int64_t> counts(column.dictionary_size);
+  if (!selection.empty()) {
+    for (const std::uint32_t row : selection) {
+      ++counts[column.code(row)];
+    }
+  } else if (column.code_bytes == 1) {
+    tally_codes<std::uint8_t>(column.codes, column.rows, counts.data());
+  } else if (column.code_bytes == 2) {
+    tally_codes<std::uint16_t>(column.codes, column.rows, counts.data());
+  } else {
+    tally_codes<std::uint32_t>(column.codes, column.rows, counts.data());
+  }
+  return counts;
+}
+
 } // namespace
 
 Batch::Batch(const ScanUnit& unit) : source_(unit.source->load()) {
@@ -110,35 +134,43 @@ void Batch::keep(std::span<const index::PositionRange> ranges) {
   }
 }
 
-/// Selects only the first of equal rows, where their dictionary codes tell which those are.
+/// Leaves one of each set of equal rows, where their dictionary codes tell which those are.
 void Batch::count_equal_rows(const Counting& counting) {
   std::vector<Field> varying = counting.fields;
   std::erase_if(varying, [this](Field field) { return constant(field).has_value(); });
-  const std::size_t passing = count();
-  std::shared_ptr<std::int64_t[]> counts;
-  if (varying.empty()) {
-    counts = std::make_shared<std::int64_t[]>(1, static_cast<std::int64_t>(passing));
+  const std::vector<binlog::ColumnView> keys = columns(varying);
+  const auto counts = std::make_shared<std::vector<std::int64_t>>();
+  if (keys.empty()) {
+    counts->push_back(static_cast<std::int64_t>(count()));
     selection_.clear();
-    rows_ = 1;
-  } else if (const auto mixed = index::mix_codes(columns(varying), passing / 2)) {
-    std::vector<std::uint32_t> by_code(mixed->limit);
-    std::vector<std::uint32_t> firsts(mixed->limit + 1);
+  } else if (keys.size() == 1 && keys[0].codes != nullptr && keys[0].validity == nullptr) {
+    // The dictionary's entries take the place of the rows.
+    *counts = count_codes(keys[0], selection_);
+    Mask is_used(counts->size());
+    std::ranges::transform(*counts, is_used.begin(), [](std::int64_t rows) { return rows > 0; });
+    selection_ = positions(is_used);
+    Window& window = columns_[varying[0]];
+    window = {first_, {keys[0].dictionary(), window.column.owner}};
+  } else if (const auto mixed = index::mix_codes(keys, count() / 2)) {
+    std::vector<std::int64_t> by_code(mixed->limit);
+    std::vector<std::uint32_t> firsts = passing_rows();
     std::size_t distinct = 0;
-    for (std::size_t i = 0; i < passing; ++i) {
-      firsts[distinct] = static_cast<std::uint32_t>(row(i));
-      distinct += by_code[mixed->codes[row(i)]]++ == 0 ? 1 : 0;
+    for (const std::uint32_t row : firsts) {
+      firsts[distinct] = row;
+      distinct += by_code[mixed->codes[row]]++ == 0 ? 1 : 0;
     }
     firsts.resize(distinct);
-    counts = std::make_shared_for_overwrite<std::int64_t[]>(rows_);
+    counts->resize(firsts.back() + 1);
     for (const std::uint32_t first : firsts) {
-      counts[first] = by_code[mixed->codes[first]];
+      (*counts)[first] = by_code[mixed->codes[first]];
     }
     selection_ = std::move(firsts);
   } else {
     return;
   }
+  rows_ = counts->size();
   counted_ = counting.count;
-  const auto* values = reinterpret_cast<const char*>(counts.get());
+  const auto* values = reinterpret_cast<const char*>(counts->data());
   columns_[counting.count] = {first_, {{.rows = rows_, .values = values}, counts}};
 }
 

@@ -5,15 +5,10 @@
 #include <memory>
 #include <vector>
 
-#include "tailrace/index/sort_rows.hpp"
+#include "tailrace/query/key_sort.hpp"
 #include "tailrace/query/table_relation.hpp"
 
 namespace tailrace::query {
-
-struct SortKey {
-  Field field = 0;
-  index::Direction direction;
-};
 
 struct SortRequest {
   std::vector<SortKey> order;

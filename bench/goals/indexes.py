@@ -20,14 +20,14 @@ FASTER = {("count", "Exchange"), ("count", "Sym"), ("sort", "Exchange"), ("sort"
 FASTER |= {("join", "Sym"), ("join", "Id")}
 
 
-def queries(table: str, key: str, rows: int) -> dict[str, str]:
+def queries(table: str, key: str) -> dict[str, str]:
     """They return few rows, so that printing is not what is timed."""
     small = ", ".join(f"({value})" for value in KEYS[key])
     return {
         "count": f"SELECT max(n) AS most, count(*) AS keys"
         f" FROM (SELECT count(*) AS n FROM {table} GROUP BY {key})",
-        "sort": f"SELECT {key} AS last, Price > 0 AS priced, Size > 0 AS sized"
-        f" FROM (SELECT {key}, Price, Size FROM {table} ORDER BY {key}) OFFSET {rows - 1}",
+        "sort": f"SELECT max({key}) AS last, max(Price) AS high, sum(Size)::BIGINT AS shares"
+        f" FROM (SELECT {key}, Price, Size FROM {table} ORDER BY {key})",
         "join": f"SELECT count(*) AS trades, sum(Size)::BIGINT AS shares"
         f" FROM {table} JOIN (VALUES {small}) AS wanted({key}) USING ({key})",
     }
@@ -41,7 +41,7 @@ def races(data: Dataset) -> Iterator[Race]:
         if tier == "history":
             root.run("merge", data.table, DAY)
         for key in KEYS:
-            for name, sql in queries(data.table, key, data.rows).items():
+            for name, sql in queries(data.table, key).items():
                 goal = 3 if (name, key) in FASTER else 1
                 yield Race(
                     {"seconds": Metric(f"{name} by indexed {key}, {tier}", "s", goal)},

@@ -16,6 +16,8 @@ using Columns = std::span<const schema::Column>;
 
 /// A lookup decodes the keys of a whole row group.
 constexpr std::size_t row_group_entries = 16384;
+/// Past this, it is a few keys with huge row sets that break the budget, and no split would help.
+constexpr std::uint32_t max_shares = 4096;
 constexpr std::uint64_t max_summary_bytes = std::uint64_t{1} << 30U;
 
 constexpr std::string_view row_set_codec =
@@ -37,23 +39,30 @@ Error damaged_index(const Error& error, const io::Path& path) {
                               "`tailrace index create` with its table and columns writes it again");
 }
 
-/// Equal for keys that are equal.
-std::uint64_t hash_at(std::span<const ColumnView> keys, std::size_t row) {
-  std::uint64_t hash = 0;
+/// The rows whose key's hash leaves `share` when divided by `shares`.
+std::vector<std::uint32_t> rows_in_share(std::span<const ColumnView> keys, std::uint32_t shares,
+                                         std::uint32_t share) {
+  std::vector<std::uint64_t> hashes(keys.front().rows);
   for (const ColumnView& key : keys) {
-    if (key.is_null(row)) {
-      continue;
-    }
     binlog::visit(key.type.scalar, [&]<class T>(T) {
-      if constexpr (std::is_floating_point_v<T>) {
-        const std::int64_t bits = storage::order_key(key.at<T>(row));
-        hash = io::checksum({reinterpret_cast<const char*>(&bits), sizeof bits}, hash);
-      } else {
-        hash = io::checksum(key.bytes_at(row), hash);
+      for (std::size_t row = 0; row < key.rows; ++row) {
+        std::uint64_t bits = hashes[row];
+        if constexpr (sizeof(T) > sizeof bits) {
+          bits += key.is_null(row) ? 0 : io::checksum(key.bytes_at(row));
+        } else {
+          bits += key.is_null(row) ? 0 : storage::order_key(key.at<T>(row));
+        }
+        hashes[row] = (bits ^ (bits >> 32U)) * 0x9E3779B97F4A7C15U;
       }
     });
   }
-  return hash;
+  std::vector<std::uint32_t> rows;
+  for (std::uint32_t row = 0; row < hashes.size(); ++row) {
+    if (static_cast<std::uint32_t>(hashes[row] >> 32U) % shares == share) {
+      rows.push_back(row);
+    }
+  }
+  return rows;
 }
 
 class IndexWriter {
@@ -77,16 +86,16 @@ public:
   }
 
 private:
-  /// Writes the keys whose hash leaves `share` when divided by `shares`. When they do not fit the
-  /// budget it divides them further, by how far it came. A key is never in two shares.
-  void write_share(std::uint64_t shares, std::uint64_t share) {
+  /// When a share of the keys does not fit the budget it is divided further, by how far it came. A
+  /// key is never in two shares.
+  void write_share(std::uint32_t shares, std::uint32_t share) {
     auto builder = std::make_unique<IndexBuilder>(keys_);
     const std::vector<storage::RowGroup>& groups = data_.file->row_groups;
     for (std::size_t number = 0; number < groups.size(); ++number) {
-      if (builder->size() > 1 && builder->size_bytes() > budget_bytes_) {
+      if (builder->size() > 1 && shares < max_shares && builder->size_bytes() > budget_bytes_) {
         builder.reset();
-        const std::uint64_t parts = (groups.size() / number) + 1;
-        for (std::uint64_t part = 0; part < parts; ++part) {
+        const auto parts = static_cast<std::uint32_t>((groups.size() / number) + 1);
+        for (std::uint32_t part = 0; part < parts; ++part) {
           write_share(shares * parts, share + (part * shares));
         }
         return;
@@ -96,11 +105,11 @@ private:
       for (const storage::MappedColumn& column : rows.columns) {
         keys.push_back(column.view);
       }
-      std::function<bool(std::size_t)> takes;
-      if (shares > 1) {
-        takes = [&](std::size_t row) { return hash_at(keys, row) % shares == share; };
+      if (shares == 1) {
+        builder->add(keys, groups[number].first_row);
+      } else {
+        builder->add(keys, groups[number].first_row, rows_in_share(keys, shares, share));
       }
-      builder->add(keys, groups[number].first_row, takes);
     }
     builder->finish(row_group_entries, [this](IndexBuilder::Entries entries) { add(entries); });
   }

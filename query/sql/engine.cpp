@@ -7,6 +7,7 @@
 #include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/main/extension_helper.hpp>
 #include <duckdb/transaction/meta_transaction.hpp>
+#include <thread>
 
 #include "tailrace/query/sql/catalog.hpp"
 #include "tailrace/query/sql/commit_statement.hpp"
@@ -30,6 +31,9 @@ using duckdb::Vector;
 
 /// A join against up to this many rows hands its keys to the other side's scan.
 constexpr std::uint64_t max_join_filter_keys = 4096;
+
+constexpr auto min_idle_pause = std::chrono::microseconds(100);
+constexpr auto max_idle_pause = std::chrono::milliseconds(2);
 
 std::int64_t start_nanos(ExpressionState& state) {
   return duckdb::Timestamp::GetEpochNanoSeconds(
@@ -130,6 +134,26 @@ void register_time_functions(duckdb::DatabaseInstance& database) {
   loader.RegisterFunction(per_query({"local_time", {text, time}, time, local_time}));
 }
 
+/// As `Connection::SendQuery`, which would spin while other threads do the work.
+duckdb::unique_ptr<duckdb::QueryResult>
+run_until_rows(duckdb::Connection& connection, duckdb::unique_ptr<duckdb::SQLStatement> statement) {
+  using Clock = std::chrono::steady_clock;
+  using State = duckdb::PendingExecutionResult;
+  const auto pending = connection.PendingQuery(std::move(statement), true);
+  const auto start = Clock::now();
+  while (!pending->HasError()) {
+    const State state = pending->ExecuteTask();
+    if (state == State::NO_TASKS_AVAILABLE || state == State::BLOCKED) {
+      // Waking late then adds a fiftieth to the statement's time at most.
+      const auto pause = std::min<Clock::duration>((Clock::now() - start) / 50, max_idle_pause);
+      pause < min_idle_pause ? std::this_thread::yield() : std::this_thread::sleep_for(pause);
+    } else if (state != State::RESULT_NOT_READY && !pending->HasError()) {
+      return pending->Execute();
+    }
+  }
+  throw to_error(pending->GetErrorObject());
+}
+
 duckdb::DuckDB open_database(const io::Root& root, const EngineOptions& options) {
   duckdb::DBConfig config;
   use_root_as_database(config, root);
@@ -191,7 +215,7 @@ Result Session::execute(const Statement& statement) {
       std::make_shared<Result::State>(std::make_shared<ScanLog>(), state_->connection.context);
   SessionContext::of(*result->context).log = result->log;
   result->rows = with_plain_errors(
-      [&] { return state_->connection.SendQuery(statement.state().statement->Copy()); });
+      [&] { return run_until_rows(state_->connection, statement.state().statement->Copy()); });
   if (result->rows->HasError()) {
     throw to_error(result->rows->GetErrorObject());
   }

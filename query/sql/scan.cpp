@@ -245,7 +245,7 @@ unique_ptr<duckdb::NodeStatistics> estimate_rows(ClientContext&, const FunctionD
   for (const ScanUnit& unit : plan->units) {
     rows += 1 + (unit.rows() / (unit.filter.is_always() ? 1 : rows_for_each_passing));
   }
-  return make_uniq<duckdb::NodeStatistics>(rows);
+  return make_uniq<duckdb::NodeStatistics>(rows, std::max<std::size_t>(rows, plan->rows()));
 }
 
 /// The range of an integer column lets DuckDB group by it without hashing, and sum it narrowly.

@@ -171,6 +171,15 @@ def test_each_format_holds_the_rows(trades):
     assert stream["Timestamp"].cast(pa.int64())[0].as_py() == 1381239000000000001
 
 
+@pytest.mark.parametrize("name", ["csv", "json", "parquet"])
+def test_an_export_imports_with_its_times_unshifted(trades, tailrace, name):
+    sql = "FROM historical('Market.Trades') ORDER BY Timestamp"
+    exported = trades.run("sql", sql, "--format", name, text=False).stdout
+    tailrace.deploy(table_xml("Market.Trades", TRADES, timeZone="America/New_York"))
+    tailrace.run("import", "Market.Trades", tailrace.file(f"export.{name}", exported))
+    assert tailrace.sql(sql.replace("historical", "intraday")) == trades.sql(sql)
+
+
 @pytest.mark.parametrize("name", ["table", "csv", "json", "arrow", "parquet"])
 def test_a_failure_after_the_first_rows_is_still_a_failure(trades, name):
     sql = (

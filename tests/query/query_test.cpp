@@ -19,7 +19,8 @@ using index::PositionRange;
 std::string csv_of(Session& session, const std::string& sql) {
   char* bytes = nullptr;
   std::size_t size = 0;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(::open_memstream(&bytes, &size), std::fclose);
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(::open_memstream(&bytes, &size),
+                                                       std::fclose);
   session.execute(sql).write(Format::csv, file.get());
   file.reset();
   const std::unique_ptr<char, void (*)(void*)> owner(bytes, std::free);
@@ -55,7 +56,8 @@ template <class T> void check_sets(binlog::Type type, const std::vector<T>& asce
     set = is_kept ? set | tests.at(kind) : ~(set & tests.at(kind)) & (set | tests.at(kind));
     for (std::size_t row = 0; row < column.rows; ++row) {
       const bool is_null = row == ascending.size();
-      const bool passes = is_null ? kind == 3 : std::array{row == pivot, row >= pivot, row > pivot, false}.at(kind);
+      const bool passes =
+          is_null ? kind == 3 : std::array{row == pivot, row >= pivot, row > pivot, false}.at(kind);
       expected[row] = is_kept ? expected[row] != 0 || passes : (expected[row] != 0) != passes;
     }
     REQUIRE(set.select(column) == expected);
@@ -77,14 +79,15 @@ TEST_CASE("value sets agree with comparing each value, at the ends of every type
   check_sets<std::int8_t>({Scalar::int8}, {-128, -127, -9, -7, -5, -1, 0, 1, 5, 7, 9, 126, 127});
   check_sets<std::int64_t>({Scalar::int64}, {Long::min(), Long::min() + 1, -7, -5, -1, 0, 5, 7, 9,
                                              Long::max() - 1, Long::max()});
-  check_sets<double>({Scalar::float64},
-                     {-Double::infinity(), Double::lowest(), -1, -Double::denorm_min(), -0.0,
-                      Double::denorm_min(), 1, Double::max(), Double::infinity(), -Double::quiet_NaN()});
+  check_sets<double>({Scalar::float64}, {-Double::infinity(), Double::lowest(), -1,
+                                         -Double::denorm_min(), -0.0, Double::denorm_min(), 1,
+                                         Double::max(), Double::infinity(), -Double::quiet_NaN()});
   check_sets<Int128>({Scalar::decimal, false, 38, 0},
                      {Int128{Long::min()} * 4, Int128{Long::min()} - 1, Long::min(), -3, 0, 3,
                       Long::max(), Int128{Long::max()} + 2, Int128{Long::max()} * 4});
-  check_sets<std::string_view>({Scalar::bytes}, {"", {"\0", 1}, "a", {"a\0", 2}, "abcdefgh",
-                                                 "abcdefgh1", "abcdefgh2", "b", "\x80", "\xFF"});
+  check_sets<std::string_view>(
+      {Scalar::bytes},
+      {"", {"\0", 1}, "a", {"a\0", 2}, "abcdefgh", "abcdefgh1", "abcdefgh2", "b", "\x80", "\xFF"});
 }
 
 TEST_CASE("row sets that Deephaven wrote are read, and ours read back") {
@@ -115,8 +118,8 @@ TEST_CASE("an index that outgrows its budget still has each key once, with all i
   constexpr std::int64_t keys = 5000;
   constexpr std::int64_t rows = 8 * group_rows;
   storage::HistoryFile data{.columns = {{1, "Key", {}}}};
-  const storage::FileSnapshot file{.file = &data, .path = root.path() / "data.parquet",
-                                   .index_directory = root.indexes()};
+  const storage::FileSnapshot file{
+      .file = &data, .path = root.path() / "data.parquet", .index_directory = root.indexes()};
   storage::ParquetWriter writer(root.fs(), file.path, table.columns, {});
   storage::ChunkEncoder encoder(schema::Codec::zstd);
   for (std::int64_t first = 0; first < rows; first += group_rows) {
@@ -155,7 +158,8 @@ TEST_CASE("a session notices deploys between statements, prepared ones included"
   const testing::TemporaryRoot root;
   const auto deploy = [&](const std::string& more) {
     codegen::deploy_text(root, R"(<Table namespace="A" name="T" storageType="SplayedOnDisk">
-                                  <Column name="X" dataType="int"/>)" + more + "</Table>");
+                                  <Column name="X" dataType="int"/>)" +
+                                   more + "</Table>");
   };
   Session session = Engine(root).connect();
   CHECK_THROWS_AS(session.execute("FROM A.T"), Error);

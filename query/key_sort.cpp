@@ -1,0 +1,326 @@
+#include "tailrace/query/key_sort.hpp"
+
+#include <atomic>
+#include <map>
+#include <mutex>
+
+#include "tailrace/index/key_table.hpp"
+#include "tailrace/query/batch.hpp"
+
+namespace tailrace::query {
+namespace {
+
+using binlog::ColumnBuffer;
+using binlog::ColumnView;
+
+constexpr std::size_t slice_rows = 32768;
+
+/// A row of the input.
+struct Place {
+  std::uint32_t unit;
+  std::uint32_t row;
+};
+
+/// Nearly every row misses the cache, so each is asked for this far ahead.
+constexpr std::size_t prefetch_lead = 32;
+
+template <class T>
+void gather_numbers(std::span<const ColumnView> columns, std::span<const Place> places,
+                    ColumnBuffer& result) {
+  std::vector<const char*> values;
+  bool has_nulls = false;
+  for (const ColumnView& column : columns) {
+    values.push_back(column.values);
+    has_nulls |= column.validity != nullptr;
+  }
+  const auto address = [&](std::size_t i) {
+    return values[places[i].unit] + (places[i].row * sizeof(T));
+  };
+  const auto gathered = std::make_unique_for_overwrite<T[]>(places.size());
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    __builtin_prefetch(address(std::min(i + prefetch_lead, places.size() - 1)));
+    gathered[i] = io::load<T>(address(i));
+  }
+  binlog::ValidityBuffer validity;
+  for (std::size_t i = 0; has_nulls && i < places.size(); ++i) {
+    if (columns[places[i].unit].is_null(places[i].row)) {
+      validity.set_null(i);
+    }
+  }
+  result.append({.type = result.type(),
+                 .rows = places.size(),
+                 .validity = validity.bits(places.size()),
+                 .values = reinterpret_cast<const char*>(gathered.get())});
+}
+
+void gather_text(std::span<const ColumnView> columns, std::span<const Place> places,
+                 ColumnBuffer& result) {
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const Place ahead = places[std::min(i + prefetch_lead, places.size() - 1)];
+    const ColumnView& later = columns[ahead.unit];
+    __builtin_prefetch(later.codes != nullptr
+                           ? later.codes + (ahead.row * later.code_bytes)
+                           : static_cast<const void*>(later.offsets + ahead.row));
+    const ColumnView& column = columns[places[i].unit];
+    column.is_null(places[i].row) ? result.push_null()
+                                  : result.push(column.at<std::string_view>(places[i].row));
+  }
+}
+
+/// One run of the sort, shared by the threads that take its slices.
+class Sort {
+public:
+  Sort(ScanPlan input, Shape shape, std::vector<SortKey> order, std::size_t grouped,
+       std::vector<Field> fields)
+      : input_(std::move(input)), shape_(std::move(shape)), order_(std::move(order)),
+        fields_(std::move(fields)), grouped_(grouped), units_(input_.units.size()),
+        sorted_(slices()) {}
+
+  std::size_t slices() const { return (input_.rows() + slice_rows - 1) / slice_rows; }
+
+  /// Slices past the last row that passes are empty.
+  std::shared_ptr<const RowSource> slice(std::size_t number) {
+    for (std::size_t unit = next_unit_++; unit < units_.size(); unit = next_unit_++) {
+      open(unit);
+    }
+    is_placed_.run([this] { place_rows(); });
+    const std::size_t first = std::min(number * slice_rows, place_count());
+    const std::size_t end = std::min(first + slice_rows, place_count());
+    if (first < end && grouped_ < order_.size()) {
+      const std::size_t earliest = *(std::ranges::upper_bound(starts_, first) - 1) / slice_rows;
+      for (const std::size_t task : {number, earliest}) {
+        sorted_[task].run([&] { sort_groups_starting_in(task); });
+      }
+    }
+    const std::span<const Place> places(places_.get() + first, end - first);
+    std::vector<storage::MappedColumn> columns(shape_.fields.size());
+    const std::vector<std::uint32_t> taken = rows_by_unit(places);
+    for (const Field field : fields_) {
+      const bool is_text_key = group_keys_.contains(field) && first < end;
+      columns[field] =
+          is_text_key ? key_column(field, first, end) : own_column(column_at(field, places, taken));
+    }
+    release(taken);
+    return memory_rows(std::move(columns), places.size());
+  }
+
+private:
+  /// Like `std::call_once`, which can hang after a failure.
+  class Once {
+  public:
+    template <class Work> void run(Work work) {
+      const std::scoped_lock lock(mutex_);
+      if (!is_done_) {
+        work();
+        is_done_ = true;
+      }
+    }
+
+  private:
+    std::mutex mutex_;
+    bool is_done_ = false;
+  };
+
+  struct Unit {
+    Once is_open;
+    std::mutex mutex;
+    std::optional<Batch> batch;
+    std::size_t rows_left = 0;
+  };
+
+  std::size_t place_count() const { return starts_.back(); }
+
+  std::vector<Field> grouping_fields() const {
+    std::vector<Field> fields;
+    for (const SortKey& key : std::span(order_).first(grouped_)) {
+      fields.push_back(key.field);
+    }
+    return fields;
+  }
+
+  std::vector<index::Direction> directions(std::size_t from) const {
+    std::vector<index::Direction> found;
+    for (const SortKey& key : std::span(order_).subspan(from)) {
+      found.push_back(key.direction);
+    }
+    return found;
+  }
+
+  Batch& open(std::size_t number) {
+    Unit& unit = units_[number];
+    unit.is_open.run([&] {
+      unit.rows_left = unit.batch.emplace(input_.units[number]).count();
+      if (unit.rows_left > 0) {
+        unit.batch->columns(grouping_fields());
+      }
+    });
+    return *unit.batch;
+  }
+
+  /// A counting sort on the rank of each row's key.
+  void place_rows() {
+    const std::vector<Field> fields = grouping_fields();
+    index::KeyTable keys(types_of(shape_, fields));
+    std::vector<std::vector<std::uint32_t>> numbers(units_.size());
+    std::vector<std::size_t> next;
+    for (std::size_t unit = 0; unit < units_.size(); ++unit) {
+      if (Batch& batch = open(unit); batch.count() > 0) {
+        numbers[unit] = keys.add(batch.columns(fields), batch.passing_rows());
+        next.resize(keys.size());
+        for (const std::uint32_t number : numbers[unit]) {
+          ++next[number];
+        }
+      }
+    }
+    starts_ = {0};
+    const std::vector<std::uint32_t> order = index::sort_rows(keys.columns(), directions(0));
+    for (std::size_t key = 0; key < fields.size(); ++key) {
+      if (ColumnBuffer sorted(shape_.fields[fields[key]].type); sorted.type().is_text()) {
+        sorted.gather(keys.columns()[key], order.data(), order.size());
+        group_keys_[fields[key]] = own_column(std::move(sorted));
+      }
+    }
+    for (const std::uint32_t number : order) {
+      starts_.push_back(starts_.back() + std::exchange(next[number], starts_.back()));
+    }
+    places_ = std::make_unique_for_overwrite<Place[]>(place_count());
+    for (std::uint32_t unit = 0; unit < units_.size(); ++unit) {
+      const Batch& batch = *units_[unit].batch;
+      const std::vector<std::uint32_t> own = std::move(numbers[unit]);
+      for (std::size_t i = 0; i < own.size(); ++i) {
+        places_[next[own[i]]++] = {unit, static_cast<std::uint32_t>(batch.row(i))};
+      }
+    }
+  }
+
+  /// Orders each of those groups by the remaining keys.
+  void sort_groups_starting_in(std::size_t slice) {
+    const auto start_from = [&](std::size_t position) {
+      return std::ranges::lower_bound(starts_, std::min(position, place_count()));
+    };
+    const auto first = start_from(slice * slice_rows);
+    const auto end = start_from((slice + 1) * slice_rows);
+    const std::vector<Place> places(places_.get() + *first, places_.get() + *end);
+    const std::vector<std::uint32_t> taken = rows_by_unit(places);
+    std::vector<ColumnBuffer> keys;
+    for (const SortKey& key : std::span(order_).subspan(grouped_)) {
+      keys.push_back(column_at(key.field, places, taken));
+    }
+    const std::vector<index::Direction> rest = directions(grouped_);
+    for (auto group = first; group != end; ++group) {
+      std::vector<ColumnView> views;
+      for (ColumnBuffer& key : keys) {
+        views.push_back(key.view().slice(*group - *first, group[1] - *group));
+      }
+      std::ranges::transform(index::sort_rows(views, rest), places_.get() + *group,
+                             [&](std::uint32_t row) { return places[*group - *first + row]; });
+    }
+  }
+
+  /// Needs no look at the rows: the groups' keys are its dictionary.
+  storage::MappedColumn key_column(Field field, std::size_t first, std::size_t end) const {
+    struct Parts {
+      std::vector<std::uint32_t> codes;
+      binlog::ValidityBuffer validity;
+    };
+    const auto parts = std::make_shared<Parts>();
+    const std::size_t first_group = std::ranges::upper_bound(starts_, first) - starts_.begin() - 1;
+    ColumnView column = group_keys_.at(field).view.slice(first_group, 0);
+    for (std::uint32_t code = 0; parts->codes.size() < end - first; ++code) {
+      const std::size_t row = parts->codes.size();
+      parts->codes.resize(std::min(starts_[first_group + code + 1], end) - first, code);
+      for (std::size_t null = row; column.is_null(code) && null < parts->codes.size(); ++null) {
+        parts->validity.set_null(null);
+      }
+    }
+    column.rows = end - first;
+    column.validity = parts->validity.bits(column.rows);
+    column.validity_offset = 0;
+    column.codes = reinterpret_cast<const char*>(parts->codes.data());
+    column.code_bytes = sizeof(std::uint32_t);
+    column.dictionary_size = parts->codes.back() + 1;
+    return {column, parts};
+  }
+
+  std::vector<std::uint32_t> rows_by_unit(std::span<const Place> places) const {
+    std::vector<std::uint32_t> rows(units_.size());
+    for (const Place place : places) {
+      ++rows[place.unit];
+    }
+    return rows;
+  }
+
+  ColumnBuffer column_at(Field field, std::span<const Place> places,
+                         std::span<const std::uint32_t> taken) {
+    std::vector<ColumnView> columns(units_.size());
+    for (std::size_t unit = 0; unit < units_.size(); ++unit) {
+      if (taken[unit] > 0) {
+        const std::scoped_lock lock(units_[unit].mutex);
+        columns[unit] = units_[unit].batch->column(field);
+      }
+    }
+    ColumnBuffer result(shape_.fields[field].type);
+    if (result.type().is_array) {
+      for (const Place place : places) {
+        result.push_row(columns[place.unit], place.row);
+      }
+    } else {
+      binlog::visit(result.type().scalar, [&]<class T>(T) {
+        if constexpr (binlog::is_text_v<T>) {
+          gather_text(columns, places, result);
+        } else {
+          gather_numbers<T>(columns, places, result);
+        }
+      });
+    }
+    return result;
+  }
+
+  /// A unit's columns are freed with its last row, so a file in key order is never held whole.
+  void release(std::span<const std::uint32_t> taken) {
+    for (std::size_t number = 0; number < units_.size(); ++number) {
+      if (Unit& unit = units_[number]; taken[number] > 0) {
+        const std::scoped_lock lock(unit.mutex);
+        if ((unit.rows_left -= taken[number]) == 0) {
+          unit.batch.reset();
+        }
+      }
+    }
+  }
+
+  ScanPlan input_;
+  Shape shape_;
+  std::vector<SortKey> order_;
+  std::vector<Field> fields_;
+  /// How many of the sort keys are sorted as distinct tuples.
+  std::size_t grouped_;
+  std::vector<Unit> units_;
+  std::atomic<std::size_t> next_unit_ = 0;
+  Once is_placed_;
+  std::unique_ptr<Place[]> places_;
+  /// Where each group of equal keys starts in `places_`, and then the end.
+  std::vector<std::size_t> starts_;
+  /// Each group's keys, where they are text.
+  std::map<Field, storage::MappedColumn> group_keys_;
+  std::vector<Once> sorted_;
+};
+
+} // namespace
+
+std::vector<ScanUnit> sort_by_keys(const ScanPlan& input, const Shape& shape,
+                                   std::vector<SortKey> order, std::size_t grouped,
+                                   std::vector<Field> fields) {
+  const auto sort =
+      std::make_shared<Sort>(input, shape, std::move(order), grouped, std::move(fields));
+  std::vector<ScanUnit> units;
+  for (std::size_t rows = input.rows(); rows > 0; rows -= units.back().rows()) {
+    const auto make = [sort, number = units.size()] { return sort->slice(number); };
+    units.push_back({.source = deferred_rows(std::min(rows, slice_rows), make)});
+  }
+  if (!units.empty()) {
+    units.front().locations = input.locations();
+  }
+  return units;
+}
+
+} // namespace tailrace::query
