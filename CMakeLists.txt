@@ -48,7 +48,8 @@ tailrace_library(merge merge merge/sorting LINKS tailrace_import tailrace_histor
 
 tailrace_library(query query query/analytics query/live query/sql LINKS tailrace_merge duckdb)
 # GCC 15 takes the growth of some vectors for a bad free.
-set_source_files_properties(query/sql/rewrites.cpp query/sql/scan.cpp
+set_source_files_properties(query/sql/double_kernels.cpp
+  query/sql/rewrites.cpp query/sql/scan.cpp
   query/sql/sandbox.cpp query/sql/arrow_conversion.cpp
   PROPERTIES COMPILE_OPTIONS -Wno-free-nonheap-object)
 

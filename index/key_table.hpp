@@ -20,7 +20,20 @@ public:
 
   /// The numbers of the listed rows.
   std::vector<std::uint32_t> add(std::span<const binlog::ColumnView> keys,
-                                 std::span<const std::uint32_t> rows);
+                                 std::span<const std::uint32_t> rows) {
+    const std::size_t known = size();
+    std::vector<std::uint32_t> numbers = ids_.ids_of(keys, rows);
+    std::vector<std::uint32_t> new_rows;
+    for (std::size_t i = 0, added = size() - known; new_rows.size() < added; ++i) {
+      if (numbers[i] == known + new_rows.size()) {
+        new_rows.push_back(rows[i]);
+      }
+    }
+    for (std::size_t key = 0; key < keys.size(); ++key) {
+      tuples_[key].gather(keys[key], new_rows.data(), new_rows.size());
+    }
+    return numbers;
+  }
 
   std::size_t size() const { return ids_.size(); }
 
@@ -34,9 +47,6 @@ public:
   }
 
 private:
-  std::vector<std::uint32_t> look_up(std::span<const binlog::ColumnView> keys,
-                                     std::span<const std::uint32_t> rows);
-
   TupleIds ids_;
   std::vector<binlog::ColumnBuffer> tuples_;
 };

@@ -13,7 +13,8 @@ struct SortKey {
 };
 
 /// Units that give the input's rows in order, with only `fields`. The first `grouped` keys are
-/// sorted as distinct tuples, so they should have few. The work starts when a unit is read.
+/// sorted as distinct tuples, so they should have few. The work starts when a unit is read,
+/// and each can be read once.
 std::vector<ScanUnit> sort_by_keys(const ScanPlan& input, const Shape& shape,
                                    std::vector<SortKey> order, std::size_t grouped,
                                    std::vector<Field> fields);

@@ -87,13 +87,16 @@ unique_ptr<duckdb::GlobalTableFunctionState> start_scan(ClientContext& context,
   for (const duckdb::column_t column : input.column_ids) {
     scan->fields.push_back(binding.field_of(column));
   }
-  if (!input.filters) {
-    scan->plan = binding.plan();
+  // A plan may be used up by reading it, and a recursive query runs its scans many times.
+  scan->plan = std::exchange(binding.planned, {}).lock();
+  if (scan->plan && !input.filters) {
     return scan;
   }
   ScanRequest request = binding.request;
-  for (const auto& [column, filter] : input.filters->filters) {
-    add_filter(*scan, request, binding.relation->shape(), {column, filter.get()});
+  if (input.filters) {
+    for (const auto& [column, filter] : input.filters->filters) {
+      add_filter(*scan, request, binding.relation->shape(), {column, filter.get()});
+    }
   }
   ScanPlan plan = binding.relation->plan(*scan->snapshot, request);
   if (const auto key = binding.top_key) {

@@ -98,6 +98,14 @@ def test_order_by_uses_an_index_on_its_first_keys(orders, order, index):
     assert orders.sql(sql) == orders.sql(sql, "--no-index")
 
 
+def test_an_ordered_scan_can_run_many_times_in_one_query(orders):
+    sql = """WITH RECURSIVE steps(n) AS (SELECT 0 UNION ALL
+        SELECT n + 1 FROM (FROM Shop.Orders ORDER BY Lot), steps WHERE Lot + n < 3 GROUP BY n)
+        SELECT count(*) FROM steps"""
+    assert "Ordered by index" in orders.run("sql", f"EXPLAIN {sql}").stdout
+    assert orders.value(sql) == 4
+
+
 def test_a_sort_that_would_not_fit_in_memory_is_left_to_duckdb(orders):
     sql = "SET memory_limit = '1MB'; EXPLAIN FROM Shop.Orders ORDER BY Sym"
     assert "ORDER_BY" in orders.run("sql", sql).stdout
