@@ -6,7 +6,10 @@ add_custom_command(OUTPUT ${listener}
   DEPENDS tailrace-codegen ${schema}
   VERBATIM)
 
-# Objects, so that the targets' own io::checksum is linked in place of the library's.
+# The targets' own io::checksum is linked in place of the library's. So they are objects, and the
+# library's is alone in its object file.
+set_source_files_properties(${PROJECT_SOURCE_DIR}/io/checksum.cpp DIRECTORY ${PROJECT_SOURCE_DIR}
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_library(tailrace_fuzz_targets OBJECT log_target.cpp schema_targets.cpp store_targets.cpp
   targets.cpp ${listener})
 target_link_libraries(tailrace_fuzz_targets PUBLIC tailrace_fault_harness)
