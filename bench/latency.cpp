@@ -45,8 +45,12 @@ public:
     ARROW_RETURN_NOT_OK(writer->Begin(schema));
     ARROW_RETURN_NOT_OK(writer->WriteRecordBatch(**arrow::RecordBatch::MakeEmpty(schema)));
     std::string bytes(std::size_t{floor_row_bytes} << 20U, '\0');
+    off_t offset = 0;
     for (std::array<char, 4096> event{}; ::read(events_, event.data(), event.size()) > 0;) {
-      const std::int64_t rows = ::read(file_, bytes.data(), bytes.size()) / floor_row_bytes;
+      // A read can see part of a write, and so part of a row.
+      const std::int64_t rows =
+          ::pread(file_, bytes.data(), bytes.size(), offset) / floor_row_bytes;
+      offset += rows * floor_row_bytes;
       const auto column = std::make_shared<arrow::FixedSizeBinaryArray>(
           type, rows, arrow::Buffer::Wrap(bytes.data(), rows * floor_row_bytes));
       ARROW_RETURN_NOT_OK(

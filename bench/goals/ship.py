@@ -3,17 +3,14 @@
 The sender and the server share this machine's cores and disk, and talk over loopback.
 """
 
-import json
 import os
-import subprocess
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from bench.dataset import BIN, Dataset, Root
-from bench.measure import SUBJECT, BenchError, Metric, Race, Sample, run_program
+from bench.measure import SUBJECT, Metric, Race, Sample, run_program
 
 WORKLOADS = ["ticks", "events"]
 
@@ -22,17 +19,8 @@ WORKLOADS = ["ticks", "events"]
 def serving(root: Root, settings: str) -> Iterator[str]:
     """Gives the receiver's address."""
     (root.path / "tailrace.toml").write_text(f'[ship]\nlisten = "127.0.0.1:0"\n{settings}')
-    announcement = root.path / "daemon.json"
-    command: list[str | Path] = [BIN / "tailrace", "serve", "--root", root.path]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as daemon:
-        try:
-            while not announcement.exists():
-                if daemon.poll() is not None:
-                    raise BenchError(f"the daemon did not start on {root.path}")
-                time.sleep(0.01)
-            yield json.loads(announcement.read_text())["endpoints"]["ship"]["url"].split("//")[1]
-        finally:
-            daemon.terminate()
+    with root.serving("ship") as url:
+        yield url.split("//")[1]
 
 
 def make_certificate(folder: Path) -> tuple[Path, Path]:

@@ -197,7 +197,7 @@ query::StatementShape Queries::shape_of(const Call& call, const std::string& sql
     }
     shape = statement.describe(value_rows(values).at(0));
     if (statement.is_commit() && runs_commit) {
-      statement.execute(nullptr);
+      statement.execute(nullptr).next();
     }
     return nullptr;
   };

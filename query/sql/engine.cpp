@@ -134,26 +134,6 @@ void register_time_functions(duckdb::DatabaseInstance& database) {
   loader.RegisterFunction(per_query({"local_time", {text, time}, time, local_time}));
 }
 
-/// As `Connection::SendQuery`, which would spin while other threads do the work.
-duckdb::unique_ptr<duckdb::QueryResult>
-run_until_rows(duckdb::Connection& connection, duckdb::unique_ptr<duckdb::SQLStatement> statement) {
-  using Clock = std::chrono::steady_clock;
-  using State = duckdb::PendingExecutionResult;
-  const auto pending = connection.PendingQuery(std::move(statement), true);
-  const auto start = Clock::now();
-  while (!pending->HasError()) {
-    const State state = pending->ExecuteTask();
-    if (state == State::NO_TASKS_AVAILABLE || state == State::BLOCKED) {
-      // Waking late then adds a fiftieth to the statement's time at most.
-      const auto pause = std::min<Clock::duration>((Clock::now() - start) / 50, max_idle_pause);
-      pause < min_idle_pause ? std::this_thread::yield() : std::this_thread::sleep_for(pause);
-    } else if (state != State::RESULT_NOT_READY && !pending->HasError()) {
-      return pending->Execute();
-    }
-  }
-  throw to_error(pending->GetErrorObject());
-}
-
 duckdb::DuckDB open_database(const io::Root& root, const EngineOptions& options) {
   duckdb::DBConfig config;
   use_root_as_database(config, root);
@@ -186,6 +166,26 @@ Error to_error(const duckdb::ErrorData& error) {
   // Our own errors come back without a type.
   return Error(error.Type() == duckdb::ExceptionType::INVALID ? error.RawMessage()
                                                               : error.Message());
+}
+
+duckdb::unique_ptr<duckdb::QueryResult>
+run_until_rows(duckdb::Connection& connection, duckdb::unique_ptr<duckdb::SQLStatement> statement,
+               ParameterValues values) {
+  using Clock = std::chrono::steady_clock;
+  using State = duckdb::PendingExecutionResult;
+  const auto pending = connection.PendingQuery(std::move(statement), values, true);
+  const auto start = Clock::now();
+  while (!pending->HasError()) {
+    const State state = pending->ExecuteTask();
+    if (state == State::NO_TASKS_AVAILABLE || state == State::BLOCKED) {
+      // Waking late then adds a fiftieth to the statement's time at most.
+      const auto pause = std::min<Clock::duration>((Clock::now() - start) / 50, max_idle_pause);
+      pause < min_idle_pause ? std::this_thread::yield() : std::this_thread::sleep_for(pause);
+    } else if (state != State::RESULT_NOT_READY && !pending->HasError()) {
+      return pending->Execute();
+    }
+  }
+  throw to_error(pending->GetErrorObject());
 }
 
 struct Engine::State {

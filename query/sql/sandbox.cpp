@@ -145,16 +145,16 @@ duckdb::vector<std::string> parameter_names(const duckdb::SQLStatement& statemen
   return names;
 }
 
-duckdb::case_insensitive_map_t<duckdb::BoundParameterData>
-bind_parameters(Session& session, const duckdb::SQLStatement& statement, const ArrowBatch& row) {
+ParameterValues bind_parameters(Session& session, const duckdb::SQLStatement& statement,
+                                const ArrowBatch& row) {
   const auto given = row ? row_values(session, row) : duckdb::child_list_t<duckdb::Value>();
   const auto names = parameter_names(statement);
   if (given.size() != names.size()) {
     throw Error(fmt::format("the statement has {} parameters, and {} values are bound to it",
                             names.size(), given.size()));
   }
-  duckdb::case_insensitive_map_t<duckdb::BoundParameterData> by_name;
-  duckdb::case_insensitive_map_t<duckdb::BoundParameterData> in_order;
+  ParameterValues by_name;
+  ParameterValues in_order;
   for (std::size_t i = 0; i < names.size(); ++i) {
     in_order.emplace(names[i], given[i].second);
     if (statement.named_param_map.contains(given[i].first)) {
@@ -237,12 +237,8 @@ ArrowRows AdmittedStatement::execute(const ArrowBatch& values) {
     duckdb::Connection& connection = session_.state().connection;
     auto result = std::make_shared<Result::State>(std::make_shared<ScanLog>(), connection.context);
     SessionContext::of(*connection.context).log = result->log;
-    auto parameters = bind_parameters(session_, statement, values);
-    const auto pending = connection.PendingQuery(statement.Copy(), parameters, !is_commit());
-    if (pending->HasError()) {
-      throw to_error(pending->GetErrorObject());
-    }
-    result->rows = pending->Execute();
+    result->rows =
+        run_until_rows(connection, statement.Copy(), bind_parameters(session_, statement, values));
     if (result->rows->HasError()) {
       throw to_error(result->rows->GetErrorObject());
     }

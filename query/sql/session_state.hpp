@@ -38,6 +38,13 @@ struct Result::State {
   duckdb::unique_ptr<duckdb::QueryResult> rows;
 };
 
+using ParameterValues = duckdb::case_insensitive_map_t<duckdb::BoundParameterData>;
+
+/// As `Connection::SendQuery`, which would spin while other threads do the work.
+duckdb::unique_ptr<duckdb::QueryResult>
+run_until_rows(duckdb::Connection& connection, duckdb::unique_ptr<duckdb::SQLStatement> statement,
+               ParameterValues values = {});
+
 /// DuckDB's failure as ours.
 Error to_error(const duckdb::ErrorData& error);
 

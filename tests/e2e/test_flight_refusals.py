@@ -3,9 +3,8 @@
 import adbc_driver_flightsql.dbapi as flight_sql
 import pyarrow as pa
 import pytest
-from pyarrow import flight
-
 from flight_client import TRADES, Raw, Subscriber, command, connect, fetch, field, trades_csv
+from pyarrow import flight
 
 # FILE is a CSV file that exists, and NEW a path that must not come to.
 REFUSED = [

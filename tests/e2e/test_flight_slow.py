@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pyarrow.compute as pc
 import pytest
-
 from flight_client import TRADES, Subscriber, connect, fetch, trades_csv
+
 from harness import run
 
 pytestmark = pytest.mark.slow

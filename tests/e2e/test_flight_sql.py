@@ -10,10 +10,10 @@ from pathlib import Path
 import adbc_driver_flightsql.dbapi as flight_sql
 import pyarrow as pa
 import pytest
-from pyarrow import flight
-
 from daemon_client import metrics
 from flight_client import DAY, ENDLESS, TRADES, Raw, connect, fetch, trades_csv, trades_table
+from pyarrow import flight
+
 from harness import wait_until
 
 

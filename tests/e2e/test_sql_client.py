@@ -6,9 +6,9 @@ import signal
 
 import pyarrow as pa
 import pytest
-
 from daemon_client import metrics
 from flight_client import ENDLESS, TRADES, trades_csv
+
 from harness import wait_until
 
 REMOTE = ("--server", "local")

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pytest
-from pyarrow import flight
-
 from daemon_client import metrics
 from flight_client import DAY, TRADES, Subscriber, connect, trades_csv, trades_table
+from pyarrow import flight
+
 from harness import wait_until
 
 TABLE = "Market.Trades"

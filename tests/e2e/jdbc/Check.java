@@ -19,6 +19,7 @@ public class Check {
       }
       rows.add(String.join(",", values));
     }
+    result.close();
     System.out.println(label + "=" + String.join(";", rows));
   }
 
@@ -27,12 +28,13 @@ public class Check {
       String sql = "SELECT Sym, Price, Timestamp FROM Market.Trades WHERE Id < 2 ORDER BY Id";
       print("query", connection.createStatement().executeQuery(sql), "Sym", "Price", "Timestamp");
 
-      PreparedStatement prepared = connection.prepareStatement(
-          "SELECT count(*) AS n FROM Market.Trades WHERE Sym = ? AND Id >= ?");
+      sql = "SELECT count(*) AS n FROM Market.Trades WHERE Sym = ? AND Id >= ?";
       for (long least : new long[] {0, 50}) {
-        prepared.setString(1, "S1");
-        prepared.setLong(2, least);
-        print("from " + least, prepared.executeQuery(), "n");
+        try (PreparedStatement prepared = connection.prepareStatement(sql)) {
+          prepared.setString(1, "S1");
+          prepared.setLong(2, least);
+          print("from " + least, prepared.executeQuery(), "n");
+        }
       }
       try {
         connection.createStatement().execute("SET threads = 64");
@@ -52,8 +54,8 @@ public class Check {
       List<String> failing = new ArrayList<>();
       for (Method method : DatabaseMetaData.class.getMethods()) {
         try {
-          if (method.getParameterCount() == 0) {
-            method.invoke(about);
+          if (method.getParameterCount() == 0 && method.invoke(about) instanceof ResultSet result) {
+            result.close();
           }
         } catch (ReflectiveOperationException failure) {
           if (!(failure.getCause() instanceof UnsupportedOperationException)) {
