@@ -48,10 +48,9 @@ tailrace_library(merge merge merge/sorting LINKS tailrace_import tailrace_histor
 
 tailrace_library(query query query/analytics query/live query/sql LINKS tailrace_merge duckdb)
 # GCC 15 takes the growth of some vectors for a bad free.
-set_source_files_properties(query/sql/double_kernels.cpp
-  query/sql/rewrites.cpp query/sql/scan.cpp
-  query/sql/sandbox.cpp query/sql/arrow_conversion.cpp
-  PROPERTIES COMPILE_OPTIONS -Wno-free-nonheap-object)
+target_compile_options(tailrace_query PRIVATE -Wno-free-nonheap-object)
+# It uses all of namespace duckdb, whose names clash with ours.
+set_source_files_properties(query/sql/catalog.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 tailrace_library(net daemon/net LINKS tailrace_io Boost::headers OpenSSL::SSL)
 
@@ -65,10 +64,8 @@ tailrace_library(daemon daemon daemon/http daemon/flight
 include(cmake/flight_module.cmake)
 include(cmake/embed_page.cmake)
 # These take long to optimise, and little time to run.
-set_source_files_properties(daemon/runtime/config_section.cpp daemon/config.cpp
-  daemon/announcement.cpp daemon/status_report.cpp daemon/http/exchange.cpp daemon/http/overview.cpp
-  daemon/flight/messages.cpp
-  PROPERTIES COMPILE_OPTIONS -Og)
+target_compile_options(tailrace_runtime PRIVATE -Og)
+target_compile_options(tailrace_daemon PRIVATE -Og)
 
 add_subdirectory(cli)
 include(cmake/install.cmake)

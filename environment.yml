@@ -26,7 +26,6 @@ dependencies:
   - tomlplusplus=3.3.0
   - nlohmann_json=3.12.0
   - unordered_dense=4.8.1
-  - indicators=2.3
   - reproc-cpp=14.2.8.post0
   - quill=7.3.0 # a peer in bench/, and no part of the product
   - tzdata

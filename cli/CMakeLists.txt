@@ -6,7 +6,8 @@ target_compile_options(tailrace_command PRIVATE -O0)
 
 file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp)
 add_executable(tailrace tailrace_main.cpp ${commands})
-target_link_libraries(tailrace PRIVATE tailrace_command tailrace_daemon indicators::indicators)
+target_link_libraries(tailrace PRIVATE tailrace_daemon tailrace_command)
+tailrace_unite(tailrace)
 
 add_executable(tailrace-codegen codegen_main.cpp)
 target_link_libraries(tailrace-codegen PRIVATE tailrace_command tailrace_codegen)

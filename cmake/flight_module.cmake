@@ -6,6 +6,7 @@ add_library(tailrace_flight_wire MODULE ${wire_sources})
 target_link_libraries(tailrace_flight_wire PRIVATE
   ArrowFlightSql::arrow_flight_sql_shared gRPC::grpc++ absl::log_globals)
 target_compile_definitions(tailrace_flight_wire PRIVATE TAILRACE_VERSION="${PROJECT_VERSION}")
+tailrace_unite(tailrace_flight_wire)
 # It only passes calls on, and optimising it takes long.
 target_compile_options(tailrace_flight_wire PRIVATE -Og)
 set_target_properties(tailrace_flight_wire PROPERTIES

@@ -24,6 +24,24 @@ foreach(folder io binlog schema storage index listeners codegen ingest merge que
 endforeach()
 include_directories(${TAILRACE_INCLUDE_DIR})
 
+# Most of a file's compile time goes to the headers and templates that its neighbours use too.
+option(TAILRACE_UNITY_BUILD "Compile each folder as one unit; off, an edit rebuilds sooner" ON)
+# GCC takes a source that a unit includes for a header.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+
+# Compiles a target's sources folder by folder. Sources with options of their own stay apart.
+function(tailrace_unite target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source OUTPUT_VARIABLE folder)
+    cmake_path(GET folder PARENT_PATH folder)
+    cmake_path(GET folder FILENAME folder)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP "${folder}")
+  endforeach()
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ${TAILRACE_UNITY_BUILD} UNITY_BUILD_MODE GROUP UNITY_BUILD_RELOCATABLE ON)
+endfunction()
+
 # tailrace_library(NAME FOLDER... LINKS LIBRARY...) builds every source in the folders.
 function(tailrace_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LINKS)
@@ -32,6 +50,7 @@ function(tailrace_library name)
   if(sources)
     add_library(tailrace_${name} STATIC ${sources})
     target_link_libraries(tailrace_${name} PUBLIC ${arg_LINKS})
+    tailrace_unite(tailrace_${name})
   else()
     add_library(tailrace_${name} INTERFACE)
     target_link_libraries(tailrace_${name} INTERFACE ${arg_LINKS})

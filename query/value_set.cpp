@@ -11,13 +11,9 @@ using binlog::ColumnView;
 using binlog::Int128;
 
 /// The least key above this one.
-Key successor(Key key) {
-  if (auto* text = std::get_if<std::string>(&key)) {
-    text->push_back('\0');
-  } else {
-    ++std::get<Int128>(key);
-  }
-  return key;
+Key successor(const Key& key) {
+  const auto* text = std::get_if<std::string>(&key);
+  return text != nullptr ? Key(*text + '\0') : Key(std::get<Int128>(key) + 1);
 }
 
 /// How many of the ascending keys, which are at least one, are at most `key`. It does not branch
@@ -115,14 +111,14 @@ ValueSet ValueSet::one_of(std::vector<Key> keys) {
     } else {
       edges.push_back(key);
     }
-    edges.push_back(successor(std::move(key)));
+    edges.push_back(successor(key));
   }
   return {false, std::move(edges), false};
 }
 
 ValueSet ValueSet::at_least(Key key) { return {false, {std::move(key)}, false}; }
 
-ValueSet ValueSet::above(Key key) { return at_least(successor(std::move(key))); }
+ValueSet ValueSet::above(Key key) { return at_least(successor(key)); }
 
 ValueSet ValueSet::starting_with(std::string prefix) {
   const ValueSet from = at_least(prefix);
