@@ -130,7 +130,8 @@ private:
     if (binlog::is_side_fill(options.source)) {
       refuse("source names that start with ~ are kept for side-fills", "choose another");
     }
-    binlog::TableWriter writer(description, options);
+    const binlog::LogFileOptions& files = options;
+    binlog::TableWriter writer(description, files);
     if (!goes_by_day(description, options)) {
       return {queue_, std::move(writer), options.partition};
     }

@@ -88,8 +88,8 @@ std::string sweep(const io::Root& root, const schema::Table& table, const TableS
   const merge::JobReport merged = attempt(Job::merge, options, failures, [&] {
     return merge::merge_table(root, table, closed, merge::MergeMode::add, options);
   });
-  const std::string summary = fmt::format("merged {} of {}", merge::counted(merged.rows, "row"),
-                                          merge::counted(merged.partitions.size(), "partition"));
+  std::string summary = fmt::format("merged {} of {}", merge::counted(merged.rows, "row"),
+                                    merge::counted(merged.partitions.size(), "partition"));
   if (schedule.purges) {
     const merge::JobReport purged = attempt(Job::check, options, failures, [&] {
       return merge::purge_table(root, table, closed, {}, options);

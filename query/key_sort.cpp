@@ -281,7 +281,8 @@ private:
     for (std::size_t number = 0; number < units_.size(); ++number) {
       if (Unit& unit = units_[number]; taken[number] > 0) {
         const std::scoped_lock lock(unit.mutex);
-        if ((unit.rows_left -= taken[number]) == 0) {
+        unit.rows_left -= taken[number];
+        if (unit.rows_left == 0) {
           unit.batch.reset();
         }
       }

@@ -118,10 +118,10 @@ ValueSet ValueSet::one_of(std::vector<Key> keys) {
 
 ValueSet ValueSet::at_least(Key key) { return {false, {std::move(key)}, false}; }
 
-ValueSet ValueSet::above(Key key) { return at_least(successor(key)); }
+ValueSet ValueSet::above(const Key& key) { return at_least(successor(key)); }
 
 ValueSet ValueSet::starting_with(std::string prefix) {
-  const ValueSet from = at_least(prefix);
+  ValueSet from = at_least(prefix);
   prefix.erase(prefix.find_last_not_of('\xFF') + 1);
   if (prefix.empty()) {
     return from;

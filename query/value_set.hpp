@@ -45,7 +45,7 @@ public:
   static ValueSet null();
   static ValueSet one_of(std::vector<Key> keys);
   static ValueSet at_least(Key key);
-  static ValueSet above(Key key);
+  static ValueSet above(const Key& key);
   static ValueSet starting_with(std::string prefix);
 
   /// All that it lacks, null included.

@@ -18,6 +18,8 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 MEANINGFUL_FLAG = re.compile(r"-(D|U|I|isystem|std=|m|pthread)")
 # Its target sees every library's headers, so its flags suit a file that no target compiles.
 WIDEST_SOURCE = CHECKOUT / "cli" / "tailrace_main.cpp"
+# DuckDB destroys a unique_ptr before its type is complete. Clang refuses a constexpr one.
+DUCKDB_FLAGS = ["-D_GLIBCXX23_CONSTEXPR=", "-Wno-invalid-constexpr"]
 
 
 @dataclass
@@ -168,8 +170,10 @@ class Tidy:
         return self.cache / hashlib.sha256(text.encode()).hexdigest()
 
     def findings(self, unit: Unit) -> str:
+        uses_duckdb = any("duckdb" in file.parts for file in unit.inputs)
+        flags = [*unit.flags, *(DUCKDB_FLAGS if uses_duckdb else [])]
         result = subprocess.run(
-            ["clang-tidy", "--quiet", unit.file, "--", "-w", *unit.flags],
+            ["clang-tidy", "--quiet", unit.file, "--", "-w", *flags],
             capture_output=True,
             text=True,
             check=False,

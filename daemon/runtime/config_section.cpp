@@ -57,7 +57,7 @@ struct ConfigSection::State {
   template <class Convert>
   auto read(std::string_view key, std::string_view wanted, Convert convert) {
     const toml::node* node = ask(key);
-    const auto value = node != nullptr ? convert(*node) : std::nullopt;
+    auto value = node != nullptr ? convert(*node) : std::nullopt;
     if (node != nullptr && !value) {
       complain(key, fmt::format("{} must be {}", full_name(key), wanted));
     }

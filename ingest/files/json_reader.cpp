@@ -13,7 +13,7 @@
 namespace tailrace::ingest {
 namespace {
 
-using arrow::json::Kind;
+using JsonKind = arrow::json::Kind;
 
 /// Every key takes room in every row of a batch, so few rows bound the cost of many keys.
 constexpr std::size_t batch_lines = 2048;
@@ -34,7 +34,7 @@ public:
 
   binlog::ColumnView read(std::size_t column, CellParser& parser,
                           binlog::ColumnBuffer& scratch) const override {
-    if (kind_of(scalar_field(column)) != Kind::kNumber) {
+    if (kind_of(scalar_field(column)) != JsonKind::kNumber) {
       return ArrowBatch::read(column, parser, scratch);
     }
     CellParser of_numbers = parser;
@@ -46,16 +46,16 @@ public:
     using enum binlog::Scalar;
     std::vector<binlog::Type> types;
     switch (kind_of(scalar_field(column))) {
-    case Kind::kNull:
+    case JsonKind::kNull:
       types = types_of_text();
       break;
-    case Kind::kBoolean:
+    case JsonKind::kBoolean:
       types = {{boolean}, {string}};
       break;
-    case Kind::kNumber:
+    case JsonKind::kNumber:
       types = {{int64}, {float64}, {string}};
       break;
-    case Kind::kString:
+    case JsonKind::kString:
       types = {{date}, {timestamp}, {time}, {string}};
       break;
     default:
@@ -72,12 +72,14 @@ public:
   }
 
 private:
-  static Kind::type kind_of(const arrow::Field& field) { return Kind::FromTag(field.metadata()); }
+  static JsonKind::type kind_of(const arrow::Field& field) {
+    return JsonKind::FromTag(field.metadata());
+  }
 
   /// The column itself, or the elements of a column of arrays.
   const arrow::Field& scalar_field(std::size_t column) const {
     const arrow::Field& field = *type_->field(static_cast<int>(column));
-    return kind_of(field) == Kind::kArray ? *field.type()->field(0) : field;
+    return kind_of(field) == JsonKind::kArray ? *field.type()->field(0) : field;
   }
 
   std::shared_ptr<arrow::DataType> type_;

@@ -180,7 +180,8 @@ void decode_deltas(std::string_view bytes, std::size_t max_values, io::ByteBuffe
   constexpr std::size_t miniblocks = delta_block_values / miniblock_values;
   constexpr std::size_t overread_bytes = 16;
   io::ByteReader in(bytes);
-  const bool is_ours = get_varint(in) == delta_block_values && get_varint(in) == miniblocks;
+  const std::uint64_t block_values = get_varint(in);
+  const bool is_ours = get_varint(in) == miniblocks && block_values == delta_block_values;
   const std::uint64_t count = get_varint(in);
   if (!is_ours || count > max_values) {
     throw Error("a page of deltas has an unknown layout");

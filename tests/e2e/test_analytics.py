@@ -4,6 +4,7 @@ import json
 import random
 
 import pytest
+
 from harness import table_xml
 
 DAYS = ["2026-01-01", "2026-01-02"]

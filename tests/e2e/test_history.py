@@ -7,6 +7,7 @@ import shutil
 import duckdb
 import pyarrow.parquet as pq
 import pytest
+
 from harness import Tailrace, table_xml, wait_until
 
 TABLE = "Test.Ticks"

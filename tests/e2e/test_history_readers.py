@@ -12,6 +12,7 @@ import pyarrow
 import pyarrow.dataset
 import pyarrow.parquet as pq
 import pytest
+
 from harness import CHECKOUT, table_xml
 
 PARTITIONS = ["2024-03-01", "007", "NULL", "a/b=c %41 é", "..", "_x"]

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
+
 from harness import CHECKOUT, table_xml
 
 ORDERS = "Date:String:Partitioning Timestamp:DateTime Id:int"

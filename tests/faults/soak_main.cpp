@@ -15,10 +15,11 @@ int main(int count, char** arguments) {
   for (std::size_t i = 0; const std::string_view text : std::span(arguments + 1, count - 1)) {
     const char* end = text.data() + text.size();
     if (text.empty() || i == numbers.size() ||
-        std::from_chars(text.data(), end, numbers[i++]).ptr != end) {
+        std::from_chars(text.data(), end, numbers[i]).ptr != end) {
       fmt::println(stderr, "usage: soak [SEEDS [FIRST_SEED [CRASH_ONE_IN]]]");
       return 2;
     }
+    ++i;
   }
   const auto [seeds, first_seed, crash_one_in] = numbers;
   Tally total;
