@@ -1,7 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
 project(tailrace VERSION 0.1.0 LANGUAGES CXX)
 
+if(NOT PROJECT_IS_TOP_LEVEL)
+  include(cmake/subproject.cmake)
+  return()
+endif()
+
 option(TAILRACE_BUILD_TESTS "Add the `tests` target" ON)
+option(TAILRACE_GENERATOR_ONLY "Build only tailrace-codegen, which is all that a producer needs" OFF)
 
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -9,6 +15,11 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+if(TAILRACE_GENERATOR_ONLY)
+  include(cmake/generator.cmake)
+  return()
+endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
@@ -37,6 +48,7 @@ tailrace_library(history_index index/history LINKS tailrace_index tailrace_histo
 tailrace_library(listeners listeners LINKS tailrace_index)
 
 tailrace_library(codegen codegen LINKS tailrace_listeners reproc++ ${CMAKE_DL_LIBS})
+target_compile_definitions(tailrace_codegen PRIVATE TAILRACE_BUILD_CXX="${CMAKE_CXX_COMPILER}")
 include(cmake/embed_headers.cmake)
 include(cmake/tailrace_add_logger.cmake)
 

@@ -86,17 +86,21 @@ private:
     }
   }
 
+  // It has no dynamic_cast, since producers may compile with -fno-rtti.
   bool try_flush(bool was_failing) {
     try {
       flush();
       return true;
+    } catch (const Error& error) {
+      if (!was_failing) {
+        report(error);
+      }
     } catch (const std::exception& failure) {
       if (!was_failing) {
-        const auto* error = dynamic_cast<const Error*>(&failure);
-        report(error != nullptr ? *error : Error(failure.what()));
+        report(Error(failure.what()));
       }
-      return false;
     }
+    return false;
   }
 
   // `notice` has no fence, so it can miss `is_asleep_` just as that is set. The thread therefore

@@ -11,6 +11,7 @@ tailrace_unite(tailrace)
 
 add_executable(tailrace-codegen codegen_main.cpp)
 target_link_libraries(tailrace-codegen PRIVATE tailrace_command tailrace_codegen)
+add_executable(tailrace::codegen ALIAS tailrace-codegen)
 
 add_executable(tailrace-ship ship_main.cpp)
 target_link_libraries(tailrace-ship PRIVATE tailrace_command tailrace_ship)

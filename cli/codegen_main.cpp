@@ -3,6 +3,7 @@
 #include "tailrace/cli/command.hpp"
 #include "tailrace/codegen/generate.hpp"
 #include "tailrace/schema/deploy_plan.hpp"
+#include "tailrace/schema/sequences.hpp"
 
 int main(int argc, char** argv) {
   using namespace tailrace;
@@ -12,9 +13,9 @@ int main(int argc, char** argv) {
     std::vector<codegen::GeneratedFile> files;
     for (const auto& planned : schema::plan_deploy(nullptr, schema::read_schema_files(paths))) {
       for (const std::string& warning : planned.warnings) {
-        fmt::println(stderr, "{}", warning);
+        fmt::print(stderr, "{}\n", warning);
       }
-      files.append_range(codegen::generate(*planned.table));
+      schema::append(files, codegen::generate(*planned.table));
     }
     codegen::write_files(out, codegen::runtime_for(files));
     codegen::write_files(out, files);

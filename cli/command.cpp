@@ -57,9 +57,9 @@ Argument& Argument::value_name(const std::string& name) {
 }
 
 Command Command::subcommand(const std::string& name, const std::string& description) {
-  CLI::App* found = app_->get_subcommand_no_throw(name);
+  const auto found = app_->get_subcommands([&](CLI::App* each) { return each->check_name(name); });
   app_->require_subcommand(0, 1);
-  return {found != nullptr ? found : app_->add_subcommand(name, description), program_};
+  return {found.empty() ? app_->add_subcommand(name, description) : found[0], program_};
 }
 
 Argument Command::argument(const std::string& name, Target target, const std::string& description) {

@@ -31,4 +31,3 @@ add_custom_command(OUTPUT ${embedded_source}
   DEPENDS ${embedded} ${CMAKE_CURRENT_LIST_FILE}
   VERBATIM)
 target_sources(tailrace_codegen PRIVATE ${embedded_source})
-target_compile_definitions(tailrace_codegen PRIVATE TAILRACE_BUILD_CXX="${CMAKE_CXX_COMPILER}")

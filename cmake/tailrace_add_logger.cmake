@@ -2,15 +2,15 @@
 #
 # Lets TARGET's sources `#include "<Namespace>.<Table>.logger.hpp"` for each schema file, and
 # generates those headers again when a schema changes. Call it in the directory that made TARGET.
-# This file stands alone: copy it into your project. It runs `tailrace-codegen` from PATH, or the
-# program that TAILRACE_CODEGEN names.
+# It comes with find_package(tailrace) and FetchContent, and also stands alone. It runs the program
+# that TAILRACE_CODEGEN names, else the package's own, else `tailrace-codegen` from PATH.
 
 function(tailrace_add_logger target)
   if(NOT ARGN)
     message(FATAL_ERROR "tailrace_add_logger(${target}) needs at least one schema file")
   endif()
-  if(TARGET tailrace-codegen)
-    set(codegen tailrace-codegen)
+  if(TARGET tailrace::codegen AND NOT TAILRACE_CODEGEN)
+    set(codegen tailrace::codegen)
   else()
     find_program(TAILRACE_CODEGEN tailrace-codegen REQUIRED)
     set(codegen ${TAILRACE_CODEGEN})

@@ -4,6 +4,7 @@
 #include "tailrace/codegen/embedded_headers.hpp"
 #include "tailrace/io/posix_file_system.hpp"
 #include "tailrace/io/whole_files.hpp"
+#include "tailrace/schema/sequences.hpp"
 
 namespace tailrace::codegen {
 namespace {
@@ -16,7 +17,7 @@ void add_included(std::string_view text, std::vector<GeneratedFile>& found) {
     const std::string_view path = rest.substr(0, rest.find_first_of("\">"));
     const auto header = std::ranges::find(embedded_headers(), path, &EmbeddedHeader::path);
     if (header != embedded_headers().end() &&
-        !std::ranges::contains(found, path, &GeneratedFile::path)) {
+        !schema::contains(found, path, &GeneratedFile::path)) {
       found.push_back({std::string(path), std::string(header->text)});
       add_included(header->text, found);
     }

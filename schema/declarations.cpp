@@ -1,6 +1,7 @@
 #include "tailrace/schema/declarations.hpp"
 
 #include "tailrace/schema/expression/evaluator.hpp"
+#include "tailrace/schema/sequences.hpp"
 
 namespace tailrace::schema {
 
@@ -33,9 +34,8 @@ binlog::ColumnBuffer apply_formula(const ImportColumn& column, const binlog::Col
 }
 
 bool Logger::reads_input(std::size_t number) const {
-  return std::ranges::any_of(values, [&](const Expression& value) {
-    return std::ranges::contains(variables_of(value), number);
-  });
+  return std::ranges::any_of(
+      values, [&](const Expression& value) { return contains(variables_of(value), number); });
 }
 
 binlog::LogLayout table_shaped_layout(const Table& table) {

@@ -6,6 +6,7 @@
 #include "tailrace/schema/declarations.hpp"
 #include "tailrace/schema/describe.hpp"
 #include "tailrace/schema/names.hpp"
+#include "tailrace/schema/sequences.hpp"
 
 namespace tailrace::schema {
 namespace {
@@ -157,10 +158,10 @@ private:
     const Indexes was_declared = carried(declarations_of(previous_).data_indexes);
     Indexes indexes = carried(previous_.data_indexes);
     std::erase_if(indexes, [&](const auto& index) {
-      return std::ranges::contains(was_declared, index) && !std::ranges::contains(declared, index);
+      return contains(was_declared, index) && !contains(declared, index);
     });
     for (const auto& index : declared) {
-      if (!std::ranges::contains(was_declared, index) && !std::ranges::contains(indexes, index)) {
+      if (!contains(was_declared, index) && !contains(indexes, index)) {
         indexes.push_back(index);
       }
     }
@@ -184,7 +185,7 @@ private:
   void note_differences(const Table& without, const Table& with, const std::string& verb) {
     const auto others = features(without);
     for (const std::string& feature : features(with)) {
-      if (!std::ranges::contains(others, feature)) {
+      if (!contains(others, feature)) {
         changes_.push_back(verb + feature);
       }
     }

@@ -9,6 +9,7 @@
 #include "tailrace/schema/describe.hpp"
 #include "tailrace/schema/names.hpp"
 #include "tailrace/schema/parse.hpp"
+#include "tailrace/schema/sequences.hpp"
 #include "tailrace/schema/xml/format_draft.hpp"
 
 namespace tailrace::schema {
@@ -82,7 +83,7 @@ std::vector<const xml::Attribute*> index_calls(const xml::Element& element) {
   }
   std::vector<const xml::Attribute*> calls;
   for (const xml::Element& child : element.children) {
-    calls.append_range(index_calls(child));
+    append(calls, index_calls(child));
   }
   return calls;
 }

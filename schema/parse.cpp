@@ -1,23 +1,16 @@
 #include "tailrace/schema/parse.hpp"
 
-#include <algorithm>
-#include <chrono>
-
 #include "tailrace/schema/names.hpp"
+#include "tailrace/schema/sequences.hpp"
+#include "tailrace/schema/time_zones.hpp"
 #include "tailrace/schema/xml/reader.hpp"
 
 namespace tailrace::schema {
 namespace {
 
 void check_zone(xml::Reader& reader, const xml::Attribute& attribute) {
-  std::vector<std::string> names;
-  for (const auto& zone : std::chrono::get_tzdb().zones) {
-    names.emplace_back(zone.name());
-  }
-  for (const auto& link : std::chrono::get_tzdb().links) {
-    names.emplace_back(link.name());
-  }
-  if (!std::ranges::contains(names, reader.table.time_zone)) {
+  const std::vector<std::string> names = zone_names();
+  if (!contains(names, reader.table.time_zone)) {
     const std::string closest = closest_name(reader.table.time_zone, names);
     reader.error(attribute, "there is no time zone '" + attribute.value + "'",
                  closest.empty() ? "use an IANA name, such as America/New_York"

@@ -7,6 +7,8 @@
 #include "tailrace/schema/log_description.hpp"
 #include "tailrace/schema/log_format.hpp"
 #include "tailrace/schema/names.hpp"
+#include "tailrace/schema/sequences.hpp"
+#include "tailrace/schema/time_zones.hpp"
 
 namespace tailrace::schema {
 namespace {
@@ -93,7 +95,7 @@ binlog::Partition parse_partition(const Table& table, std::string_view text) {
     partition[column] =
         canonical_value(columns[column], parts[i].substr(named ? parts[i].find('=') + 1 : 0));
   }
-  if (std::ranges::contains(partition, "")) {
+  if (contains(partition, "")) {
     binlog::Partition form;
     for (const PartitioningColumn& column : columns) {
       form.push_back(column.name + "=VALUE");
@@ -155,26 +157,14 @@ bool is_partitioned_by_day(const Table& table) {
 }
 
 binlog::DayCalendar day_calendar(const Table& table) {
-  using namespace std::chrono;
   binlog::DayCalendar calendar{.day_start_seconds = table.day_start_seconds};
   if (table.time_zone == "UTC") {
     return calendar;
   }
-  const time_zone* zone = nullptr;
   try {
-    zone = locate_zone(table.time_zone);
+    calendar.transitions = zone_transitions(table.time_zone);
   } catch (const std::runtime_error& error) {
     throw Error(error.what(), table.name.text(), "install or update the tzdata package");
-  }
-  // The range of a DateTime.
-  sys_seconds time = floor<seconds>(sys_time<nanoseconds>::min());
-  while (time < floor<seconds>(sys_time<nanoseconds>::max())) {
-    const sys_info rule = zone->get_info(time);
-    const auto offset = static_cast<std::int32_t>(rule.offset.count());
-    if (calendar.transitions.empty() || calendar.transitions.back().offset_seconds != offset) {
-      calendar.transitions.push_back({time.time_since_epoch().count(), offset});
-    }
-    time = std::max(rule.end, time + 1s);
   }
   return calendar;
 }

@@ -2,6 +2,7 @@
 
 #include "tailrace/io/posix_file_system.hpp"
 #include "tailrace/io/whole_files.hpp"
+#include "tailrace/schema/sequences.hpp"
 
 namespace tailrace::schema {
 namespace {
@@ -15,7 +16,7 @@ std::vector<SchemaFile> read_folder(const io::Path& folder) {
       continue;
     }
     if (entry.is_directory) {
-      files.append_range(read_folder(folder / entry.name));
+      append(files, read_folder(folder / entry.name));
     } else if (entry.name.ends_with(".schema")) {
       files.push_back(read_schema_file(folder / entry.name));
     }
@@ -42,7 +43,7 @@ std::vector<SchemaFile> read_schema_files(const std::vector<std::string>& paths)
     if (found.empty()) {
       throw Error("the folder has no *.schema files", path);
     }
-    files.append_range(found);
+    append(files, found);
   }
   return files;
 }

@@ -7,6 +7,7 @@
 
 #include "tailrace/schema/declarations.hpp"
 #include "tailrace/schema/expression/operations.hpp"
+#include "tailrace/schema/sequences.hpp"
 
 namespace tailrace::schema {
 namespace {
@@ -94,7 +95,7 @@ Validation::Validation(const Table& table) : state_(std::make_unique<State>(tabl
     state_->checks.push_back({&rule});
     if (rule.kind != Kind::size) {
       columns.push_back(rule.column);
-      columns.append_range(rule.group_by);
+      append(columns, rule.group_by);
     }
   }
   std::ranges::sort(columns);

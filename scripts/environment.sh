@@ -49,6 +49,9 @@ fetch_micromamba() {
   mv "$program.part" "$program"
 }
 
+# Prints the packages of an environment file, one to a line.
+conda_packages() { sed -n '/^dependencies:/,$ s/^  - \([^ ]*\).*/\1/p' "$1"; }
+
 # The three programs read environment files differently, but take a list of packages alike.
 install_conda_packages() {
   local prefix=$1 file=$2 program packages verb=create
@@ -59,7 +62,7 @@ install_conda_packages() {
     fetch_micromamba "$program"
     export MAMBA_ROOT_PREFIX=${MAMBA_ROOT_PREFIX:-$cache/mamba}
   fi
-  mapfile -t packages < <(sed -n '/^dependencies:/,$ s/^  - \([^ ]*\).*/\1/p' "$file")
+  mapfile -t packages < <(conda_packages "$file")
   [[ -d $prefix/conda-meta ]] && verb=install
   say "installing $file into $prefix"
   "$program" "$verb" --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
@@ -107,13 +110,19 @@ unpack_promtool() {
   rm -r "$download"
 }
 
-# Puts on PATH what the slow tests run. conda-forge has no Chromium, systemd-analyze or promtool.
+# Puts on PATH what the slow tests run. conda-forge has no Chromium, systemd-analyze or promtool,
+# and the generator is tested as a producer's host builds it, on the distribution's packages.
 need_slow_test_tools() {
-  local missing=()
+  local missing=() need
   need_conda "$cache/slow-tests" scripts/slow-test-environment.yml
   export PATH=$PATH:$cache/slow-tests/bin
   type -P "${TAILRACE_CHROMIUM:-chromium}" >/dev/null || missing+=(chromium)
   type -P systemd-analyze >/dev/null || missing+=(systemd)
+  for need in g++:bin/g++ cmake:bin/cmake make:bin/make tzdata:share/zoneinfo/tzdata.zi \
+    libfmt-dev:include/fmt libpugixml-dev:include/pugixml.hpp libcli11-dev:include/CLI \
+    libxxhash-dev:include/xxhash.h; do
+    [[ -e /usr/${need#*:} ]] || missing+=("${need%:*}")
+  done
   if ((${#missing[@]} > 0)); then
     if ((EUID != 0)) || ! type -P apt-get >/dev/null; then
       fail "the slow tests need ${missing[*]}; install that with your system's package manager"

@@ -8,6 +8,7 @@
 #include "tailrace/schema/data_types.hpp"
 #include "tailrace/schema/expression/typing.hpp"
 #include "tailrace/schema/names.hpp"
+#include "tailrace/schema/sequences.hpp"
 
 namespace tailrace::schema {
 namespace {
@@ -74,10 +75,10 @@ Expression apply_codec(std::string_view name, Expression value, Host host) {
 /// The calls of one operand, which is the argument of a function or the object of a method.
 std::optional<Expression> apply_unary(std::string_view name, Expression& value) {
   for (const TimeCalls& calls : time_calls) {
-    if (std::ranges::contains(calls.to_time, name)) {
+    if (contains(calls.to_time, name)) {
       return count_to_time(std::move(value), calls.unit);
     }
-    if (std::ranges::contains(calls.to_count, name)) {
+    if (contains(calls.to_count, name)) {
       return time_to_count(std::move(value), calls.unit);
     }
   }
@@ -229,7 +230,7 @@ std::optional<Expression> find_constant(std::string_view name) {
   constexpr std::array<std::string_view, 9> nulls = {"NULL_BOOLEAN", "NULL_BYTE", "NULL_SHORT",
                                                      "NULL_INT",     "NULL_LONG", "NULL_FLOAT",
                                                      "NULL_DOUBLE",  "NULL_CHAR", "null"};
-  if (std::ranges::contains(nulls, last_part(name))) {
+  if (contains(nulls, last_part(name))) {
     return Expression{};
   }
   const std::vector<std::pair<std::string_view, Expression>> constants = {

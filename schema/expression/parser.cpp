@@ -6,6 +6,7 @@
 #include "tailrace/schema/expression/tokens.hpp"
 #include "tailrace/schema/expression/typing.hpp"
 #include "tailrace/schema/names.hpp"
+#include "tailrace/schema/sequences.hpp"
 
 namespace tailrace::schema {
 namespace {
@@ -27,7 +28,7 @@ std::size_t precedence(const Token& token) {
                                                                        {"+", "-"},
                                                                        {"*", "/", "%"}}};
   for (std::size_t i = 0; i < levels.size() && token.kind == Token::Kind::symbol; ++i) {
-    if (std::ranges::contains(levels[i], token.text)) {
+    if (contains(levels[i], token.text)) {
       return i + 1;
     }
   }
@@ -288,7 +289,7 @@ std::vector<std::size_t> variables_of(const Expression& expression) {
     numbers.push_back(static_cast<std::size_t>(expression.integer));
   }
   for (const Expression& operand : expression.operands) {
-    numbers.append_range(variables_of(operand));
+    append(numbers, variables_of(operand));
   }
   std::ranges::sort(numbers);
   numbers.erase(std::ranges::unique(numbers).begin(), numbers.end());

@@ -5,6 +5,7 @@
 #include "tailrace/schema/expression/typing.hpp"
 #include "tailrace/schema/names.hpp"
 #include "tailrace/schema/partition.hpp"
+#include "tailrace/schema/sequences.hpp"
 #include "tailrace/schema/xml/format_draft.hpp"
 
 namespace tailrace::schema::xml {
@@ -143,7 +144,7 @@ LogFormat build_listener(Reader& reader, FormatDraft& draft) {
   std::vector<std::size_t> used;
   for (const ColumnDraft& column : draft.columns) {
     if (auto setter = column.target ? build_setter(reader, column, scope) : std::nullopt) {
-      used.append_range(variables_of(*setter));
+      append(used, variables_of(*setter));
       format.setters[*column.target] = std::move(*setter);
     }
   }
@@ -152,7 +153,7 @@ LogFormat build_listener(Reader& reader, FormatDraft& draft) {
   const bool is_sound = reader.error_count() == errors_before;
   for (std::size_t i = 0; i < logged.size(); ++i) {
     const ColumnDraft& column = *logged[i];
-    if (is_sound && !column.target && !column.is_deleted && !std::ranges::contains(used, i)) {
+    if (is_sound && !column.target && !column.is_deleted && !contains(used, i)) {
       report_stray(reader, column);
     }
     const auto unit = column.type == time_type ? column.unit : std::nullopt;

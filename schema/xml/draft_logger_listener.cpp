@@ -4,6 +4,7 @@
 
 #include "tailrace/schema/data_types.hpp"
 #include "tailrace/schema/names.hpp"
+#include "tailrace/schema/sequences.hpp"
 #include "tailrace/schema/xml/format_draft.hpp"
 
 namespace tailrace::schema::xml {
@@ -50,7 +51,7 @@ std::optional<Type> logged_type(Reader& reader, const Element& parent, const Ele
 std::optional<ColumnDraft> draft_column(Reader& reader, const Element& parent,
                                         const Element& element) {
   const Attribute* name = reader.required(element, "name");
-  if (name == nullptr || std::ranges::contains(reader.broken_columns, name->value)) {
+  if (name == nullptr || contains(reader.broken_columns, name->value)) {
     return std::nullopt;
   }
   if (reader.table.find_partitioning_column(name->value)) {

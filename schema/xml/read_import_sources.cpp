@@ -2,6 +2,7 @@
 
 #include "tailrace/schema/expression/typing.hpp"
 #include "tailrace/schema/names.hpp"
+#include "tailrace/schema/sequences.hpp"
 #include "tailrace/schema/xml/reader.hpp"
 
 namespace tailrace::schema::xml {
@@ -84,7 +85,7 @@ void read_import_sources(Reader& reader, const Element& root) {
     }
     for (const Element* child : element->children_named("ImportColumn")) {
       auto column = read_import_column(reader, *child);
-      if (column && std::ranges::contains(source.columns, column->name, &ImportColumn::name)) {
+      if (column && contains(source.columns, column->name, &ImportColumn::name)) {
         reader.error(*child, column->name + " is listed twice", "list it once");
       } else if (column) {
         source.columns.push_back(std::move(*column));

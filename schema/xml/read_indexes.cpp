@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tailrace/schema/names.hpp"
+#include "tailrace/schema/sequences.hpp"
 #include "tailrace/schema/xml/format_draft.hpp"
 
 namespace tailrace::schema::xml {
@@ -56,7 +57,7 @@ std::optional<ImportState> read_state(Reader& reader, const Element& element) {
     reader.error(*call, is_counter ? "a row counter has no keys" : "this state needs a key",
                  is_counter ? "write newRow()" : "write, for example, newRow(Sym)");
   } else if (kind == ImportStateKind::partition_index &&
-             (std::ranges::contains(*keys, source_key) ||
+             (contains(*keys, source_key) ||
               reader.table.find_partitioning_column("InternalPartition"))) {
     reader.error(*call, "the Index table has an InternalPartition of its own", "rename the column");
   }
@@ -122,7 +123,7 @@ void read_data_indexes(Reader& reader, const Element& root) {
     if (names.empty()) {
       reader.error(*element, "the index has no column", "add columns=\"A,B\"");
     } else if (const auto keys = reader.key_columns(*place, names);
-               keys && !std::ranges::contains(indexes, *keys)) {
+               keys && !contains(indexes, *keys)) {
       indexes.push_back(*keys);
     }
   }

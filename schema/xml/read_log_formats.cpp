@@ -4,6 +4,7 @@
 #include "tailrace/schema/cpp_names.hpp"
 #include "tailrace/schema/data_types.hpp"
 #include "tailrace/schema/names.hpp"
+#include "tailrace/schema/sequences.hpp"
 #include "tailrace/schema/xml/format_draft.hpp"
 
 namespace tailrace::schema::xml {
@@ -122,7 +123,7 @@ void read_log_formats(Reader& reader, const Element& root) {
       format.loggers.push_back(build_logger(reader, draft, logger));
       const auto& name = format.loggers.back().name =
           logger_name(reader, logger, reader.table.name.name + suffix + "Logger");
-      if (std::ranges::contains(names, name)) {
+      if (contains(names, name)) {
         reader.error(*logger.element, "there is already a logger named " + name.back(),
                      "give each its own class name");
       }

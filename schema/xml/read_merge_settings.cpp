@@ -6,6 +6,7 @@
 
 #include "tailrace/schema/expression/typing.hpp"
 #include "tailrace/schema/names.hpp"
+#include "tailrace/schema/sequences.hpp"
 #include "tailrace/schema/xml/reader.hpp"
 
 namespace tailrace::schema::xml {
@@ -116,7 +117,7 @@ std::optional<ValidationRule> read_rule(Reader& reader, const Element& element) 
     rule.group_by = reader.table.grouping_columns();
     if (const Attribute* groups = element.find("groupBy", "groupByColumns")) {
       const auto keys = reader.key_columns(*groups, split_list(groups->value));
-      rule.group_by.append_range(keys.value_or(std::vector<std::size_t>()));
+      append(rule.group_by, keys.value_or(std::vector<std::size_t>()));
     }
   } else if (name != "assertNotNull") {
     return std::nullopt;

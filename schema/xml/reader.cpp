@@ -5,6 +5,7 @@
 
 #include "tailrace/schema/data_types.hpp"
 #include "tailrace/schema/names.hpp"
+#include "tailrace/schema/sequences.hpp"
 
 namespace tailrace::schema::xml {
 
@@ -94,7 +95,7 @@ std::optional<std::size_t> Reader::column(const Attribute& attribute, std::strin
   try {
     return table.column_position(trimmed(name));
   } catch (const Error& failure) {
-    if (!std::ranges::contains(broken_columns, name)) {
+    if (!contains(broken_columns, name)) {
       error(attribute, failure.cause(), failure.remedy());
     }
     return std::nullopt;
@@ -108,7 +109,7 @@ std::optional<std::vector<std::size_t>> Reader::key_columns(const Attribute& att
     const auto position = column(attribute, name);
     if (position && table.columns[*position].type.is_array) {
       error(attribute, "the array " + name + " cannot be a key", "leave it out");
-    } else if (position && std::ranges::contains(keys, *position)) {
+    } else if (position && contains(keys, *position)) {
       error(attribute, name + " is listed twice", "list it once");
     } else if (position) {
       keys.push_back(*position);
@@ -123,7 +124,7 @@ std::optional<Expression> Reader::expression(const Attribute& attribute, const S
   } catch (const ExpressionError& failure) {
     const std::string_view rest = std::string_view(attribute.value).substr(failure.offset());
     const std::string_view name(rest.begin(), std::ranges::find_if_not(rest, is_name_part));
-    if (!std::ranges::contains(broken_columns, name)) {
+    if (!contains(broken_columns, name)) {
       problems_.error(document_.place(attribute, failure.offset()),
                       "in " + attribute.name + ": " + failure.cause(), failure.remedy());
     }

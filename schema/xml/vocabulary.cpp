@@ -6,6 +6,7 @@
 
 #include "tailrace/schema/expression/text.hpp"
 #include "tailrace/schema/names.hpp"
+#include "tailrace/schema/sequences.hpp"
 #include "tailrace/schema/xml/reader.hpp"
 
 namespace tailrace::schema::xml {
@@ -89,7 +90,7 @@ void check_attributes(Reader& reader, const Element& element, const Entry& entry
         attribute.name.starts_with("xsi:")) {
       continue;
     }
-    if (!std::ranges::contains(known, attribute.name)) {
+    if (!contains(known, attribute.name)) {
       report_unknown(reader, attribute, element.name + " has no attribute " + attribute.name,
                      known);
     } else if (element.find(attribute.name) != &attribute) {

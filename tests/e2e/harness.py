@@ -32,9 +32,8 @@ def run(*command, status=0, text=True, **options):
     command = [str(word) for word in command]
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
-    result = subprocess.run(
-        command, capture_output=True, text=text, timeout=PATIENCE_SECONDS, check=False, **options
-    )
+    options.setdefault("timeout", PATIENCE_SECONDS)
+    result = subprocess.run(command, capture_output=True, text=text, check=False, **options)
     assert status in (None, result.returncode), (
         f"{command} exited with {result.returncode}, not {status}:\n{result.stderr}"
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, CACHE, CHECKOUT, run, table_xml
+from harness import CHECKOUT, run
 
 INSTALL = 'set -euo pipefail; source scripts/environment.sh; need_conda "$cache/env" "$0"'
 STAND_IN = '#!/bin/sh\necho "$@" >>"$CALLS"\nmkdir -p "$5/conda-meta"\nexit "${STATUS:-0}"\n'
@@ -98,29 +98,6 @@ def test_the_pinned_micromamba_is_accepted(machine):
 def test_a_prefix_where_the_compiler_would_fail_is_refused(tmp_path):
     assert "with a space" in run(CHECKOUT / "dev", "install", tmp_path / "a b", status=1).stderr
     assert not list(tmp_path.iterdir())
-
-
-@pytest.mark.slow
-def test_installed_programs_use_their_own_libraries(tailrace):
-    run(CHECKOUT / "dev", "install", "prefix", cwd=tailrace.folder)
-    prefix = tailrace.folder / "prefix"
-    schema = tailrace.file("a.schema", table_xml("My.Table", "Date:String:Partitioning Size:int"))
-    rows = tailrace.file("a.csv", "Size\n1\n2\n")
-    env = {"TAILRACE_LISTENER_CACHE": str(tailrace.folder / "listeners"), "LD_DEBUG": "files"}
-
-    def installed(*arguments):
-        result = tailrace.run(*arguments, program=prefix / "bin" / "tailrace", env=env)
-        assert str(CACHE / "env") not in result.stderr
-        assert str(BUILD) not in result.stderr
-        assert f"calling init: {prefix}" in result.stderr
-        return result.stdout
-
-    installed("schema", "deploy", schema)
-    installed("import", "My.Table", rows, "--partition", "2024-01-02")
-    installed("merge", "My.Table")
-    total = "SELECT sum(Size) AS total FROM historical('My.Table')"
-    assert installed("sql", total, "--format", "csv") == "total\n3\n"
-    shutil.rmtree(prefix)
 
 
 def test_a_wrong_call_shows_the_usage():

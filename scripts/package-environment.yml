@@ -1,0 +1,7 @@
+# The tool of ./dev package.
+name: tailrace-package
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - rattler-build=0.63.0
