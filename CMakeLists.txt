@@ -34,14 +34,14 @@ endif()
 tailrace_library(binlog binlog LINKS tailrace_io zstd::libzstd_shared)
 
 tailrace_library(schema schema schema/expression schema/xml
-  LINKS tailrace_binlog pugixml::pugixml nlohmann_json::nlohmann_json Iconv::Iconv)
+  LINKS tailrace_binlog pugixml::pugixml Iconv::Iconv)
 
 tailrace_library(intraday storage storage/intraday
   LINKS tailrace_schema unordered_dense::unordered_dense Boost::headers)
 
 tailrace_library(history storage/history LINKS tailrace_intraday Parquet::parquet_shared)
 
-tailrace_library(index index LINKS tailrace_intraday roaring::roaring)
+tailrace_library(index index LINKS tailrace_intraday)
 
 tailrace_library(history_index index/history LINKS tailrace_index tailrace_history)
 
@@ -72,7 +72,7 @@ tailrace_library(runtime daemon/runtime
 tailrace_library(ship daemon/ship LINKS tailrace_runtime tailrace_ingest)
 
 tailrace_library(daemon daemon daemon/http daemon/flight
-  LINKS tailrace_query tailrace_ship ${CMAKE_DL_LIBS})
+  LINKS tailrace_query tailrace_ship nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 include(cmake/flight_module.cmake)
 include(cmake/embed_page.cmake)
 # These take long to optimise, and little time to run.

@@ -1,5 +1,5 @@
 add_library(tailrace_command STATIC command.cpp)
-target_link_libraries(tailrace_command PUBLIC tailrace_io PRIVATE CLI11::CLI11)
+target_link_libraries(tailrace_command PUBLIC tailrace_io PRIVATE tailrace_schema CLI11::CLI11)
 target_compile_definitions(tailrace_command PRIVATE TAILRACE_VERSION="${PROJECT_VERSION}")
 # Parsing arguments takes no time to speak of; optimising CLI11 does.
 target_compile_options(tailrace_command PRIVATE -O0)

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "tailrace/io/posix_file_system.hpp"
+#include "tailrace/schema/names.hpp"
 
 namespace tailrace::cli {
 namespace {
@@ -33,6 +34,36 @@ CLI::App* chosen_command(CLI::App* app) {
   return chosen.empty() ? app : chosen_command(chosen.front());
 }
 
+std::string full_name(const CLI::App* app) {
+  return (app->get_parent() != nullptr ? full_name(app->get_parent()) + " " : "") + app->get_name();
+}
+
+std::string describe_unexpected(const CLI::App& command, const std::string& word) {
+  std::vector<std::string> known;
+  if (word.starts_with('-') && word.size() > 1) {
+    for (const CLI::Option* option : command.get_options()) {
+      known.push_back(option->get_name());
+    }
+    const std::string closest = schema::closest_name(word.substr(0, word.find('=')), known);
+    return "there is no option " + word +
+           (closest.empty() ? "" : "; did you mean " + closest + "?");
+  }
+  for (const CLI::App* each : command.get_subcommands({})) {
+    known.push_back(each->get_name());
+  }
+  return known.empty() ? "'" + word + "' is one argument too many; quote any that has spaces"
+                       : "there is no command " + word + "; " + schema::suggest(word, known);
+}
+
+void explain_wrong_call(CLI::App& program, const CLI::ParseError& error) {
+  const CLI::App* command = chosen_command(&program);
+  const std::vector<std::string> unexpected = program.remaining(true);
+  const std::string cause =
+      unexpected.empty() ? error.what() : describe_unexpected(*command, unexpected.front());
+  std::fprintf(stderr, "%s: %s\nSee `%s --help`.\n", program.get_name().c_str(), cause.c_str(),
+               full_name(command).c_str());
+}
+
 } // namespace
 
 struct Command::Program {
@@ -47,7 +78,8 @@ Argument& Argument::required() {
 }
 
 Argument& Argument::one_of(const std::vector<std::string>& choices) {
-  option_->check(CLI::IsMember(choices));
+  option_->check(CLI::IsMember(choices).description(""));
+  option_->type_name(CLI::detail::join(choices, "|"));
   return *this;
 }
 
@@ -71,6 +103,8 @@ Argument Command::argument(const std::string& name, Target target, const std::st
   }
   if (name.starts_with('-')) {
     option->allow_extra_args(false);
+  } else {
+    option->type_name("");
   }
   return Argument(option);
 }
@@ -111,7 +145,14 @@ int run_program(const std::string& name, const std::string& description, int arg
   };
   try {
     declare(Command(&program.app, &program));
-    program.app.parse(argc, argv);
+    // CLI11 takes them last first.
+    std::vector<std::string> words(std::reverse_iterator(argv + argc),
+                                   std::reverse_iterator(argv + 1));
+    if (!words.empty() && words.back() == "help") {
+      words.pop_back();
+      words.insert(words.begin(), "--help");
+    }
+    program.app.parse(words);
     const auto action = program.actions.find(chosen_command(&program.app));
     if (action == program.actions.end()) {
       std::fputs(program.app.help().c_str(), stderr);
@@ -122,8 +163,11 @@ int run_program(const std::string& name, const std::string& description, int arg
       throw os_error(errno, "write", "standard output");
     }
     return status;
+  } catch (const CLI::Success& request) {
+    return program.app.exit(request);
   } catch (const CLI::ParseError& error) {
-    return program.app.exit(error) == 0 ? 0 : usage_status;
+    explain_wrong_call(program.app, error);
+    return usage_status;
   } catch (const UsageError& error) {
     return report(error, usage_status);
   } catch (const std::exception& error) {

@@ -1,5 +1,15 @@
 #include "tailrace/cli/commands/commands.hpp"
 
+namespace {
+
+constexpr const char* first_steps = R"(From a file to a query:
+  tailrace schema infer rows.csv --table My.Table > My.Table.schema
+  tailrace schema deploy My.Table.schema
+  tailrace import My.Table rows.csv
+  tailrace sql "FROM My.Table LIMIT 10")";
+
+} // namespace
+
 int main(int argc, char** argv) {
   using namespace tailrace::cli;
   return run_program("tailrace", "Typed event logs to live SQL and Parquet, exactly once.", argc,
@@ -16,5 +26,6 @@ int main(int argc, char** argv) {
                        declare_status_command(program);
                        declare_history_commands(program);
                        declare_locations_commands(program);
+                       program.footer(first_steps);
                      });
 }

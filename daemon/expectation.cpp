@@ -6,6 +6,7 @@
 #include "tailrace/binlog/day_calendar.hpp"
 #include "tailrace/binlog/location.hpp"
 #include "tailrace/daemon/runtime/config_section.hpp"
+#include "tailrace/schema/partition.hpp"
 
 namespace tailrace::daemon {
 namespace {
@@ -46,11 +47,6 @@ std::optional<std::bitset<7>> parse_weekdays(std::string_view text) {
   return chosen;
 }
 
-bool is_date(const std::string& text) {
-  auto fields = parse_calendar(text, "%Y-%m-%d");
-  return fields && binlog::DayCalendar::day_text(::timegm(&*fields) / 86400) == text;
-}
-
 Hours read_hours(ConfigSection section) {
   Hours hours;
   if (const auto stretches = section.texts("hours")) {
@@ -78,7 +74,7 @@ Hours read_hours(ConfigSection section) {
   }
   for (const std::string& text : section.texts("holidays").value_or(std::vector<std::string>{})) {
     hours.holidays.insert(text);
-    if (!is_date(text)) {
+    if (!schema::parse_day(text)) {
       section.refuse("holidays", text + " is not a date written YYYY-MM-DD");
     }
   }

@@ -1,6 +1,6 @@
 #include "tailrace/daemon/root_status.hpp"
 
-#include <fmt/format.h>
+#include <fmt/chrono.h>
 
 #include <algorithm>
 
@@ -70,9 +70,8 @@ void noting_failure(std::vector<std::string>& lines, std::string_view prefix,
 } // namespace
 
 std::string utc_text(std::int64_t nanos) {
-  const std::int64_t second = nanos / 1'000'000'000;
-  return fmt::format("{}T{:02}:{:02}:{:02}Z", binlog::DayCalendar{}.day_of(nanos),
-                     second / 3600 % 24, second / 60 % 60, second % 60);
+  const std::chrono::sys_time<std::chrono::nanoseconds> time{std::chrono::nanoseconds(nanos)};
+  return fmt::format("{:%FT%T}Z", std::chrono::floor<std::chrono::seconds>(time));
 }
 
 std::string Feed::name() const {

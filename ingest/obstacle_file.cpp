@@ -52,7 +52,13 @@ Obstacle obstacle_from(const binlog::Location& location, const std::exception& f
   if (error == nullptr) {
     return {location, true, failure.what(), "it is tried again by itself"};
   }
-  return {location, true, (error->where().empty() ? "" : error->where() + ": ") + error->cause(),
+  // Each try writes a new file, whose name would make the same cause look like a new one.
+  const bool lacks_room = error->code() == std::errc::no_space_on_device ||
+                          error->code() == std::errc::file_too_large ||
+                          error->code() == std::error_code(EDQUOT, std::generic_category());
+  const std::string where =
+      lacks_room ? io::Path(error->where()).parent_path().string() : error->where();
+  return {location, true, (where.empty() ? "" : where + ": ") + error->cause(),
           error->remedy().empty() ? "mend that, and it is tried again by itself" : error->remedy()};
 }
 

@@ -67,8 +67,10 @@ Outcome describe(const MergeResult& result) {
                        counted(result.files_removed, "file"),
                        result.new_rows > 0 ? " and " + rows : "");
   }
-  return {fmt::format("{} into {} ({:.1f} MB)", rows, counted(result.files_written, "file"),
-                      static_cast<double>(result.bytes_written) / 1e6),
+  const auto bytes = static_cast<double>(result.bytes_written);
+  const std::string size =
+      bytes < 1e5 ? fmt::format("{:.0f} kB", bytes / 1e3) : fmt::format("{:.1f} MB", bytes / 1e6);
+  return {fmt::format("{} into {} ({})", rows, counted(result.files_written, "file"), size),
           result.new_rows + result.rewritten_rows};
 }
 

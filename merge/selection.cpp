@@ -55,7 +55,8 @@ std::vector<binlog::Partition> select_partitions(const io::Root& root, const sch
                                                  const Selection& selection) {
   if (selection.is_one()) {
     if (!exists(root, table, *selection.first)) {
-      throw Error("there is no such partition", partition_title(table, *selection.first));
+      throw Error("there is no such partition", partition_title(table, *selection.first),
+                  "`tailrace status --all` lists them");
     }
     return {*selection.first};
   }

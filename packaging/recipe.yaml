@@ -39,7 +39,6 @@ requirements:
     - ccache
   host:
     - cli11
-    - croaring
     - fmt
     - libabseil
     - libarrow

@@ -1,5 +1,6 @@
 // Each version of a table is one file that never changes, `schemas/<NS>.<Table>.<version>.table`:
-// a sealed record of its XML, its columns' ids and its data indexes.
+// a sealed record of its XML, its columns' ids and its data indexes. An empty, hidden
+// `.<NS>.<Table>.<version>.deployed` follows it, so that the loss of the newest is noticed.
 
 #include "tailrace/schema/catalog.hpp"
 
@@ -28,10 +29,15 @@ io::Path version_path(const io::Root& root, const TableName& name, std::uint32_t
                            "." + std::to_string(number) + ".table");
 }
 
+io::Path witness_path(const io::Path& version) {
+  return version.parent_path() / ("." + version.stem().string() + ".deployed");
+}
+
 std::map<TableName, std::uint32_t> list_newest(const io::Root& root) {
   std::map<TableName, std::uint32_t> newest;
   for (const io::DirectoryEntry& entry : root.fs().list(root.schemas())) {
-    const auto parts = binlog::split(entry.name, '.');
+    const auto parts = binlog::split(
+        std::string_view(entry.name).substr(entry.name.starts_with('.') ? 1 : 0), '.');
     if (parts.size() != 4) {
       continue;
     }
@@ -39,7 +45,9 @@ std::map<TableName, std::uint32_t> list_newest(const io::Root& root) {
                          io::unescape_name(parts[1]).value_or("")};
     std::uint32_t number = 0;
     std::from_chars(parts[2].begin(), parts[2].end(), number);
-    if (number > 0 && version_path(root, name, number).filename() == entry.name) {
+    const io::Path path = version_path(root, name, number);
+    if (number > 0 &&
+        (path.filename() == entry.name || witness_path(path).filename() == entry.name)) {
       newest[name] = std::max(newest[name], number);
     }
   }
@@ -50,7 +58,10 @@ Table read_version(const io::Root& root, const TableName& name, std::uint32_t nu
   const io::Path path = version_path(root, name, number);
   const auto bytes = io::read_file(root.fs(), path, max_record_bytes);
   if (!bytes) {
-    throw Error("this version of the schema is missing", path, "restore the file from a backup");
+    throw Error("this version of the schema is missing", path,
+                "restore the file from a backup; or, if it is the newest and no row was stored "
+                "since its deploy, delete " +
+                    witness_path(path).filename().string() + " too");
   }
   io::ByteReader in(io::unseal_record(version_record, *bytes, path));
   Problems problems;
@@ -91,8 +102,9 @@ void publish_version(const io::Root& root, const Table& table) {
     }
   }
   io::make_durable_directories(root.fs(), root.schemas());
-  io::replace_file(root.fs(), version_path(root, table.name, table.version),
-                   io::seal_record(version_record, body.view()));
+  const io::Path path = version_path(root, table.name, table.version);
+  io::replace_file(root.fs(), path, io::seal_record(version_record, body.view()));
+  root.fs().open(witness_path(path), io::OpenMode::create_new);
 }
 
 struct Catalog::State {

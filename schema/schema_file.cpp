@@ -29,7 +29,7 @@ std::vector<SchemaFile> read_folder(const io::Path& folder) {
 SchemaFile read_schema_file(const std::string& path) {
   auto text = io::read_file(io::real_file_system(), path, max_schema_bytes);
   if (!text) {
-    throw os_error(ENOENT, "open", path);
+    throw Error("there is no such schema file", path);
   }
   return {path, std::move(*text)};
 }

@@ -7,7 +7,10 @@
 #include "tailrace/ingest/files/file_import.hpp"
 #include "tailrace/ingest/files/log_printing.hpp"
 #include "tailrace/ingest/files/schema_inference.hpp"
+#include "tailrace/ingest/requests.hpp"
+#include "tailrace/io/locks.hpp"
 #include "tailrace/merge/corrections.hpp"
+#include "tailrace/merge/jobs.hpp"
 #include "tailrace/schema/catalog.hpp"
 
 namespace tailrace::cli {
@@ -32,15 +35,14 @@ struct WriteArguments {
 
 void print_report(const char* verb, const ingest::WriteReport& report,
                   const binlog::TableName& table) {
-  const std::uint64_t rows = report.total_rows();
   std::string partitions;
   if (report.rows.size() > 1) {
     partitions = fmt::format(", {} partitions", report.rows.size());
   } else if (!report.rows.empty() && !report.rows.begin()->first.empty()) {
     partitions = ", partition " + binlog::partition_text(report.rows.begin()->first);
   }
-  fmt::print(stderr, "{} {} {} to {}{}\n", verb, rows, rows == 1 ? "row" : "rows", table.text(),
-             partitions);
+  fmt::print(stderr, "{} {} to {}{}\n", verb, merge::counted(report.total_rows(), "row"),
+             table.text(), partitions);
 }
 
 void declare_log_write(Command command) {
@@ -57,6 +59,10 @@ void declare_log_write(Command command) {
         "wrote",
         ingest::write_logs(root, table, arguments->inputs(), arguments->reading, arguments->source),
         table);
+    if (!io::Lock::is_held(root, ingest::daemon_lock)) {
+      fmt::println(stderr,
+                   "No daemon is running: `tailrace serve` or `tailrace ingest` takes them in.");
+    }
     return 0;
   });
 }

@@ -1,6 +1,7 @@
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include "tailrace/cli/commands/commands.hpp"
+#include "tailrace/daemon/root_status.hpp"
 #include "tailrace/query/analytics/cursors.hpp"
 
 namespace tailrace::cli {
@@ -12,11 +13,6 @@ struct CursorArguments {
   std::string token;
   bool dry_run = false;
 };
-
-std::string utc_text(std::int64_t nanos) {
-  const std::chrono::sys_time<std::chrono::nanoseconds> time{std::chrono::nanoseconds(nanos)};
-  return fmt::format("{:%FT%T}Z", std::chrono::floor<std::chrono::seconds>(time));
-}
 
 } // namespace
 
@@ -43,10 +39,14 @@ void declare_incremental_commands(Command program) {
   });
 
   group.subcommand("list", "Show each cursor's last commit").on_root([](const io::Root& root) {
-    for (const query::Pin& cursor : query::list_cursors(root)) {
+    const auto cursors = query::list_cursors(root);
+    if (cursors.empty()) {
+      fmt::println(stderr, "No cursor has been committed in {}.", root.path().string());
+    }
+    for (const query::Pin& cursor : cursors) {
       fmt::println("{}\t{}\tlast event {}\tread at {}", cursor.id, cursor.table.text(),
-                   cursor.last_event().transform(utc_text).value_or("none"),
-                   utc_text(cursor.taken_nanos));
+                   cursor.last_event().transform(daemon::utc_text).value_or("none"),
+                   daemon::utc_text(cursor.taken_nanos));
     }
     return 0;
   });

@@ -3,6 +3,7 @@
 
 #include "tailrace/cli/commands/commands.hpp"
 #include "tailrace/query/index_upkeep.hpp"
+#include "tailrace/schema/names.hpp"
 
 namespace tailrace::cli {
 namespace {
@@ -16,7 +17,11 @@ struct IndexOptions {
     command.argument("TABLE", &table, "As Namespace.Table").required();
     command.argument("COLUMN", &columns, "The key columns, in order").required();
   }
-  std::string text() const { return fmt::format("{} ({})", table, fmt::join(columns, ", ")); }
+  std::string text() const { return fmt::format("{} ({})", table, fmt::join(keys(), ", ")); }
+  /// A schema separates them by commas, so users do too.
+  std::vector<std::string> keys() const {
+    return schema::split_list(fmt::to_string(fmt::join(columns, ",")));
+  }
 };
 
 void print_indexes(const std::vector<query::IndexStatus>& indexes) {
@@ -31,6 +36,9 @@ void print_indexes(const std::vector<query::IndexStatus>& indexes) {
     }
     fmt::print("\n");
   }
+  if (indexes.empty()) {
+    fmt::println(stderr, "There is no index; `tailrace index create` makes one.");
+  }
 }
 
 } // namespace
@@ -43,7 +51,7 @@ void declare_index_commands(Command program) {
   options->declare(create);
   create.footer("Run it again to write index files that are missing or damaged.");
   create.on_root([options](const io::Root& root) {
-    const std::size_t files = query::create_index(root, options->table, options->columns);
+    const std::size_t files = query::create_index(root, options->table, options->keys());
     fmt::println("indexed {}; wrote {} index files", options->text(), files);
     return 0;
   });
@@ -53,7 +61,7 @@ void declare_index_commands(Command program) {
   drop.flag("--dry-run", &options->is_dry_run, "Only say what would be removed");
   drop.on_root([options](const io::Root& root) {
     const std::size_t files =
-        query::drop_index(root, options->table, options->columns, options->is_dry_run);
+        query::drop_index(root, options->table, options->keys(), options->is_dry_run);
     fmt::println("{} the index {} and {} index files",
                  options->is_dry_run ? "would drop" : "dropped", options->text(), files);
     return 0;

@@ -4,6 +4,7 @@
 #include "tailrace/cli/commands/commands.hpp"
 #include "tailrace/cli/commands/scope_arguments.hpp"
 #include "tailrace/io/posix_file_system.hpp"
+#include "tailrace/merge/jobs.hpp"
 
 namespace tailrace::cli {
 namespace {
@@ -36,7 +37,7 @@ int run_ingest(const io::Root& root, const Arguments& arguments) {
     fmt::println(stderr, R"({{"rows":{},"visible_seconds":{:.6f},"durable_seconds":{:.6f}}})",
                  report.rows, report.visible_seconds, report.durable_seconds);
   } else {
-    fmt::println(stderr, "took in {} rows", report.rows);
+    fmt::println(stderr, "took in {}", merge::counted(report.rows, "row"));
   }
   return status;
 }
@@ -48,8 +49,8 @@ int run_rebuild(const io::Root& root, const Arguments& arguments) {
     throw Error("no location matches", *arguments.scope.table, "`tailrace status` lists them");
   }
   for (const ingest::RebuildReport& each : rebuilt) {
-    fmt::println("{} {}: {} rows", arguments.dry_run ? "would rebuild" : "rebuilt",
-                 each.location.text(), each.rows);
+    fmt::println("{} {}: {}", arguments.dry_run ? "would rebuild" : "rebuilt", each.location.text(),
+                 merge::counted(each.rows, "row"));
   }
   return report_obstacles(report);
 }
@@ -62,8 +63,16 @@ int run_skip(const io::Root& root, const Arguments& arguments) {
   return report_obstacles(report);
 }
 
+/// Goes through a folder as the tailer does, leaving out hidden names.
 bool verify_log(const std::string& path) {
   try {
+    if (const auto info = io::real_file_system().stat(path); info && info->is_directory) {
+      bool is_sound = true;
+      for (const io::DirectoryEntry& entry : io::real_file_system().list(path)) {
+        is_sound &= entry.name.starts_with('.') || verify_log(io::Path(path) / entry.name);
+      }
+      return is_sound;
+    }
     const binlog::LogCheck check =
         binlog::check_log(binlog::open_log(io::real_file_system(), path));
     for (const binlog::DamagedStretch& damage : check.damage) {
@@ -103,7 +112,7 @@ void declare_ingest_commands(Command program) {
 
   Command log = program.subcommand("log", "Write, read, check and repair logs");
   Command verify = log.subcommand("verify", "Check every frame of some logs");
-  verify.argument("FILE", &arguments->logs, "The logs").required();
+  verify.argument("FILE", &arguments->logs, "Logs, or folders of them").required();
   verify.on_run([arguments] {
     return std::ranges::count_if(arguments->logs, verify_log) == std::ssize(arguments->logs) ? 0
                                                                                              : 1;

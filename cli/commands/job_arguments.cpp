@@ -9,11 +9,12 @@ namespace tailrace::cli {
 void JobArguments::declare(Command command) {
   command
       .argument("--memory", &memory,
-                "Rows beyond this are sorted through a file (default: as in [history], or 1GiB)")
+                "The most that work on history may hold (default: as in [history], or 1GiB)")
       .value_name("SIZE");
   command
-      .argument("--threads", &threads,
-                "At most this many (default: as in [history], or one for each core)")
+      .argument(
+          "--threads", &threads,
+          "The most that work on history may use (default: as in [history], or one for each core)")
       .value_name("N");
 }
 

@@ -6,6 +6,7 @@
 #include "tailrace/schema/declarations.hpp"
 #include "tailrace/schema/describe.hpp"
 #include "tailrace/schema/index_schema.hpp"
+#include "tailrace/schema/names.hpp"
 #include "tailrace/schema/parse.hpp"
 
 namespace tailrace::cli {
@@ -98,7 +99,8 @@ void declare_add_index(Command command) {
       .required();
   command.argument("COLUMN", columns.get(), "The key columns").required();
   command.on_run([path, columns] {
-    const auto written = schema::add_partition_index(*path, *columns);
+    const auto written = schema::add_partition_index(
+        *path, schema::split_list(fmt::to_string(fmt::join(*columns, ","))));
     fmt::println("{}", fmt::join(written, "\n"));
     fmt::println(stderr, "Deploy both with `tailrace schema deploy`.");
     return 0;

@@ -1,6 +1,8 @@
 #include "tailrace/daemon/flight/connection.hpp"
 
 #include <dlfcn.h>
+#include <openssl/pem.h>
+#include <openssl/x509v3.h>
 #include <unistd.h>
 
 #include "tailrace/daemon/announcement.hpp"
@@ -9,22 +11,6 @@
 
 namespace tailrace::flight {
 namespace {
-
-/// Nothing unless the choice is the root's own daemon.
-std::optional<daemon::Endpoint> own_endpoint(const io::Root& root, const ServerChoice& choice) {
-  if (choice.url.value_or("local") == "local") {
-    try {
-      return daemon::find_endpoint(root, "flight");
-    } catch (const Error& error) {
-      throw CallError(CallError::Kind::unavailable, error.what());
-    }
-  }
-  auto announcement = daemon::read_announcement(root);
-  if (announcement && announcement->endpoints["flight"].url == choice.url) {
-    return announcement->endpoints["flight"];
-  }
-  return std::nullopt;
-}
 
 ClientSettings read_url(const std::string& url) {
   const std::size_t end = url.find("://");
@@ -40,6 +26,50 @@ ClientSettings read_url(const std::string& url) {
     throw Error("the token would leave this host unencrypted", url, "use grpc+tls://");
   }
   return {address.host, address.port, scheme == "grpc+tls"};
+}
+
+/// Nothing unless the choice is the root's own daemon.
+std::optional<daemon::Endpoint> own_endpoint(const io::Root& root, const ServerChoice& choice) {
+  if (choice.url.value_or("local") == "local") {
+    try {
+      return daemon::find_endpoint(root, "flight");
+    } catch (const Error& error) {
+      throw CallError(CallError::Kind::unavailable, error.what());
+    }
+  }
+  const ClientSettings chosen = read_url(*choice.url);
+  auto announcement = daemon::read_announcement(root);
+  if (!announcement || !announcement->endpoints.contains("flight")) {
+    return std::nullopt;
+  }
+  const daemon::Endpoint& endpoint = announcement->endpoints["flight"];
+  const ClientSettings own = read_url(endpoint.url);
+  const bool is_same_host =
+      chosen.host == own.host ||
+      (chosen.host == "localhost" && net::Address{own.host, own.port}.is_loopback());
+  return is_same_host && chosen.port == own.port && chosen.uses_tls == own.uses_tls
+             ? std::optional(endpoint)
+             : std::nullopt;
+}
+
+/// The certificate of the root's daemon, if no authority signed it and it names this host.
+/// Otherwise empty, which trusts the system's authorities.
+std::string own_certificate_for(const io::Root& root, const std::string& host) {
+  auto announcement = daemon::read_announcement(root);
+  const std::string path = announcement ? announcement->endpoints["flight"].certificate : "";
+  if (::access(path.c_str(), R_OK) != 0) {
+    return "";
+  }
+  const std::string pem = read_pem(path);
+  const std::unique_ptr<BIO, decltype(&BIO_free)> text(
+      BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
+  const std::unique_ptr<X509, decltype(&X509_free)> certificate(
+      PEM_read_bio_X509(text.get(), nullptr, nullptr, nullptr), X509_free);
+  const bool fits =
+      certificate && X509_self_signed(certificate.get(), 1) == 1 &&
+      (X509_check_host(certificate.get(), host.data(), host.size(), 0, nullptr) == 1 ||
+       X509_check_ip_asc(certificate.get(), host.c_str(), 0) == 1);
+  return fits ? pem : "";
 }
 
 } // namespace
@@ -66,6 +96,8 @@ std::unique_ptr<Client> connect(const io::Root& root, const ServerChoice& choice
   settings.is_own = own.has_value();
   if (choice.ca_file) {
     settings.authorities = read_pem(*choice.ca_file);
+  } else if (!own && settings.uses_tls) {
+    settings.authorities = own_certificate_for(root, settings.host);
   }
   if (choice.token_file) {
     settings.token = daemon::read_token_file(*choice.token_file);

@@ -142,7 +142,9 @@ std::optional<std::size_t> ConfigSection::choice(std::string_view key,
                                                  const std::vector<std::string>& choices) {
   return state_->read(
       key, fmt::format("one of \"{}\"", fmt::join(choices, "\", \"")), [&](const toml::node& node) {
-        const auto found = std::ranges::find(choices, text_of(node));
+        const auto found = std::ranges::find_if(choices, [&](const std::string& choice) {
+          return schema::same_name(choice, text_of(node).value_or(""));
+        });
         return found != choices.end() ? std::optional<std::size_t>(found - choices.begin())
                                       : std::nullopt;
       });

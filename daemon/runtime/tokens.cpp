@@ -12,6 +12,7 @@
 #include "tailrace/binlog/location.hpp"
 #include "tailrace/io/posix_file_system.hpp"
 #include "tailrace/io/whole_files.hpp"
+#include "tailrace/schema/names.hpp"
 
 namespace tailrace::daemon {
 namespace {
@@ -32,12 +33,6 @@ std::string digest_of(std::string_view token) {
   return digest;
 }
 
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view space = " \t\r";
-  text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
-  return text.substr(0, text.find_last_not_of(space) + 1);
-}
-
 std::vector<std::string> read_tokens(const io::Path& path) {
   const auto text = io::read_file(io::real_file_system(), path, max_token_file_bytes);
   if (!text) {
@@ -48,7 +43,7 @@ std::vector<std::string> read_tokens(const io::Path& path) {
   const std::size_t start = text->starts_with("\xEF\xBB\xBF") ? 3 : 0;
   for (const std::string_view line : binlog::split(std::string_view(*text).substr(start), '\n')) {
     ++number;
-    const std::string_view token = trimmed(line);
+    const std::string_view token = schema::trimmed(line);
     if (token.empty() || token.starts_with('#')) {
       continue;
     }
@@ -94,7 +89,7 @@ std::optional<std::string_view> after_scheme(std::string_view header, std::strin
       ::strncasecmp(header.data(), scheme.data(), scheme.size()) != 0) {
     return std::nullopt;
   }
-  return trimmed(header.substr(scheme.size()));
+  return schema::trimmed(header.substr(scheme.size()));
 }
 
 std::string password_in(std::string_view base64) {
@@ -155,7 +150,7 @@ std::string read_token_file(const io::Path& path) { return read_tokens(path).fro
 
 std::optional<std::string> token_from_environment() {
   const char* value = std::getenv("TAILRACE_TOKEN");
-  const std::string_view token = trimmed(value != nullptr ? value : "");
+  const std::string_view token = schema::trimmed(value != nullptr ? value : "");
   return token.empty() ? std::nullopt : std::optional(std::string(token));
 }
 

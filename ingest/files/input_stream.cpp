@@ -211,8 +211,11 @@ bool InputStream::read_more() {
     return false;
   }
   if (buffer_.size() > max_record_bytes) {
-    throw Error("the row is past the limit of 32 MiB", fmt::format("{}:{}", name(), line_),
-                "look for a quote that is never closed");
+    // Rows wait here while the header is looked for, so a long line may have others before it.
+    const bool is_one_line = lines_ahead().size() < max_record_bytes / 2;
+    const std::uint64_t line = line_ + (is_one_line ? count_line_ends(lines_ahead()) : 0);
+    throw Error("the row is past the limit of 32 MiB", fmt::format("{}:{}", name(), line),
+                is_one_line ? "" : "look for a quote that is never closed");
   }
   flow_ = top().read(buffer_);
   if (flow_ == Flow::ended && is_text_ && !ahead().empty() && !ahead().ends_with('\n')) {

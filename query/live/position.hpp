@@ -46,7 +46,6 @@ public:
   FileProgress files(const binlog::Partition& partition) const;
   void set_files(const binlog::Partition& partition, FileProgress files);
 
-  bool has_changes() const { return !changes_.empty(); }
   /// Since the last call, or else since the token.
   ResumeToken take_changes() { return std::exchange(changes_, {}); }
 

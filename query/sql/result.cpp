@@ -2,9 +2,11 @@
 #include <duckdb/common/box_renderer.hpp>
 #include <duckdb/common/types/column/column_data_collection.hpp>
 #include <duckdb/common/vector_operations/unary_executor.hpp>
+#include <fmt/compile.h>
 #include <fmt/format.h>
 #include <sys/ioctl.h>
 
+#include "tailrace/binlog/day_calendar.hpp"
 #include "tailrace/query/arrow_output.hpp"
 #include "tailrace/query/sql/session_state.hpp"
 
@@ -43,21 +45,54 @@ Vector cast(duckdb::ClientContext& context, Vector& values, const LogicalType& t
   return result;
 }
 
-/// The values as text. A time says that it is UTC, or an import would read it in the table's zone.
-Vector as_text(duckdb::ClientContext& context, Vector& values, std::size_t count) {
-  Vector texts = cast(context, values, LogicalType::VARCHAR, count);
-  if (values.GetType() == LogicalType::TIMESTAMP_NS) {
-    auto* times = duckdb::FlatVector::GetData<string_t>(texts);
-    std::string time;
-    for (std::size_t row = 0; row < count; ++row) {
-      time = duckdb::FlatVector::IsNull(texts, row) ? "" : times[row].GetString();
-      if (const std::size_t space = time.find(' '); space != std::string::npos) {
-        time[space] = 'T';
-        times[row] = duckdb::StringVector::AddString(texts, time += 'Z');
+/// DuckDB cannot write the first day of the range, and takes its ends for infinities.
+std::string time_text(std::int64_t nanos, char separator) {
+  constexpr std::int64_t per_second = 1'000'000'000;
+  constexpr std::int64_t per_day = 86400 * per_second;
+  const std::int64_t rest = ((nanos % per_day) + per_day) % per_day;
+  const std::int64_t seconds = rest / per_second;
+  const duckdb::date_t day(static_cast<std::int32_t>(binlog::floor_divide(nanos, per_day)));
+  std::string text =
+      fmt::format(FMT_COMPILE("{}{}{:02}:{:02}:{:02}.{:09}"), duckdb::Date::ToString(day),
+                  separator, seconds / 3600, seconds / 60 % 60, seconds % 60, rest % per_second);
+  text.resize(text.find_last_not_of('0') + 1);
+  text.resize(text.size() - (text.ends_with('.') ? 1 : 0));
+  return text;
+}
+
+/// The values as text. In a file, a time says that it is UTC, or an import would read it in the
+/// table's zone.
+Vector as_text(duckdb::ClientContext& context, Vector& values, std::size_t count,
+               bool is_for_file = true) {
+  if (values.GetType() != LogicalType::TIMESTAMP_NS) {
+    return cast(context, values, LogicalType::VARCHAR, count);
+  }
+  Vector texts(LogicalType::VARCHAR, count);
+  duckdb::UnaryExecutor::Execute<std::int64_t, string_t>(
+      values, texts, count, [&](std::int64_t nanos) {
+        return duckdb::StringVector::AddString(
+            texts, is_for_file ? time_text(nanos, 'T').append("Z") : time_text(nanos, ' '));
+      });
+  texts.Flatten(count);
+  return texts;
+}
+
+/// Makes text of each column that has a time which DuckDB's table would not show.
+void spell_out_extreme_times(duckdb::ClientContext& context, DataChunk& rows) {
+  constexpr std::int64_t second_day = -106'751 * 86'400'000'000'000;
+  for (Vector& values : rows.data) {
+    if (values.GetType() != LogicalType::TIMESTAMP_NS) {
+      continue;
+    }
+    const std::int64_t* times = duckdb::FlatVector::GetData<std::int64_t>(values);
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      if (!duckdb::FlatVector::IsNull(values, row) &&
+          (times[row] < second_day || times[row] == INT64_MAX)) {
+        values.ReferenceAndSetType(as_text(context, values, rows.size(), false));
+        break;
       }
     }
   }
-  return texts;
 }
 
 std::string_view text_at(const Vector& texts, std::size_t row) {
@@ -131,13 +166,17 @@ void write_json(Result::State& result, std::FILE* output) {
 
 void write_table(Result::State& result, std::FILE* output) {
   duckdb::QueryResult& rows = *result.rows;
-  duckdb::ColumnDataCollection shown(duckdb::Allocator::DefaultAllocator(), rows.types);
+  DataChunk first;
+  first.Initialize(duckdb::Allocator::DefaultAllocator(), rows.types);
   std::size_t count = 0;
   while (const auto chunk = next_chunk(rows)) {
     count += chunk->size();
-    chunk->SetCardinality(std::min(chunk->size(), max_table_rows - shown.Count()));
-    shown.Append(*chunk);
+    chunk->SetCardinality(std::min(chunk->size(), max_table_rows - first.size()));
+    first.Append(*chunk);
   }
+  spell_out_extreme_times(*result.context, first);
+  duckdb::ColumnDataCollection shown(duckdb::Allocator::DefaultAllocator(), first.GetTypes());
+  shown.Append(first);
   if (rows.statement_type == duckdb::StatementType::EXPLAIN_STATEMENT) {
     for (auto& row : shown.Rows()) {
       put(output, row.GetValue(1).ToString());

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "tailrace/ingest/files/cell_text.hpp"
+
 namespace tailrace::query {
 namespace {
 
@@ -60,17 +62,8 @@ void copy_decimals(const ColumnView& column, Vector& target, RowSpan rows) {
 
 /// Half a surrogate pair is no character, and reads as U+FFFD.
 string_t character_text(std::uint16_t unit) {
-  const unsigned point = unit >= 0xD800U && unit <= 0xDFFFU ? 0xFFFDU : unit;
-  const auto byte = [](unsigned bits) { return static_cast<char>(bits); };
-  const char last = byte(0x80U | (point & 0x3FU));
-  if (point < 0x80U) {
-    return {std::array{byte(point)}.data(), 1};
-  }
-  if (point < 0x800U) {
-    return {std::array{byte(0xC0U | (point >> 6U)), last}.data(), 2};
-  }
-  const char middle = byte(0x80U | ((point >> 6U) & 0x3FU));
-  return {std::array{byte(0xE0U | (point >> 12U)), middle, last}.data(), 3};
+  const std::string text = ingest::character_text(unit);
+  return {text.data(), static_cast<std::uint32_t>(text.size())};
 }
 
 void copy_text(const ColumnView& column, Vector& target, RowSpan rows) {

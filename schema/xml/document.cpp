@@ -114,7 +114,8 @@ Document::Document(const SchemaFile& file, Problems& problems)
     problems.error(place(result.offset),
                    std::string("not well-formed XML: ") + result.description(),
                    result.status == pugi::status_no_document_element
-                       ? "a schema is one <Table> element"
+                       ? "a schema is one <Table> element; `tailrace schema infer` writes one for "
+                         "a data file"
                        : "look for a missing quote, '/' or end tag, here or just before");
   } else if (const pugi::xml_node second = parsed.document_element().next_sibling()) {
     problems.error(place(second.offset_debug()), "there is more after the table's end",

@@ -138,7 +138,9 @@ def test_quoted_empty_is_null_only_where_numbers_are_quoted_too(files):
 
 
 def test_too_long_a_row_and_too_many_partitions_are_refused(files):
-    assert "32 MiB" in refusal(files, HEADER + ROW.replace("IBM", "x" * 2**25))
+    for size in (32 << 20, 70 << 20):
+        content = HEADER + ROW * 2 + ROW.replace("IBM", "x" * size) + ROW
+        assert "in.csv:4: the row is past the limit of 32 MiB" in refusal(files, content)
     assert "in.csv:2: the row is past" in refusal(files, HEADER + '"' + ROW * 2_000_000)
     assert "10000 partitions" in refusal(files, "Date\n" + "\n".join(map(str, range(10_001))))
 

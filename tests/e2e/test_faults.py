@@ -1,6 +1,7 @@
 """Faults and their remedies, as an operator meets them."""
 
 import re
+import resource
 import signal
 from pathlib import Path
 
@@ -196,3 +197,20 @@ def test_a_daemon_goes_on_by_itself_when_a_damaged_log_is_restored(table):
     table.file("root/logs/restored/copy", whole)
     table.wait_for_rows("Test.Rows", 1)
     wait_until(lambda: table.run("status", status=None).returncode == 0, "a healthy status")
+
+
+def test_a_lack_of_room_is_logged_once_however_often_it_is_met(table):
+    def leave_little_room():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, resource.RLIM_INFINITY))
+
+    def files_tried():
+        return max((int(file.stem) for file in table.root.glob("intraday/**/*.blocks")), default=0)
+
+    table.write("Test.Rows", rows(*range(20_000)))
+    daemon = table.serve(preexec_fn=leave_little_room)
+    wait_until(lambda: files_tried() >= 4, "three retries")
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    daemon.wait_for_output("is flowing again")
+    table.wait_for_rows("Test.Rows", 20_000)
+    assert daemon.output().count(" error: ") == 1

@@ -6,6 +6,8 @@ import pytest
 from flight_client import TRADES, Raw, Subscriber, command, connect, fetch, field, trades_csv
 from pyarrow import flight
 
+from harness import Tailrace
+
 # FILE is a CSV file that exists, and NEW a path that must not come to.
 REFUSED = [
     "FROM 'FILE'",
@@ -181,6 +183,8 @@ def test_tls_is_verified_and_a_renewed_certificate_is_taken(tailrace):
     token = ["--token-file", tailrace.root / "tokens" / "read-only"]
 
     assert tailrace.run(*ask, "--server", "local").stdout == "a\n7\n"
+    assert tailrace.run(*ask, "--server", url).stdout == "a\n7\n"
+    ask += ["--root", "elsewhere"]
     assert tailrace.run(*ask, "--server", url, *token, "--ca-file", old).stdout == "a\n7\n"
     assert "no token" in tailrace.fails(*ask, "--server", url, "--ca-file", old)
     assert "certificate verify failed" in tailrace.fails(*ask, "--server", url, *token)
@@ -190,6 +194,28 @@ def test_tls_is_verified_and_a_renewed_certificate_is_taken(tailrace):
     daemon.reload()
     tailrace.run(*ask, "--server", url, *token, "--ca-file", certificate)
     tailrace.fails(*ask, "--server", url, *token, "--ca-file", old)
+
+
+def test_the_roots_certificate_is_trusted_at_another_address_that_it_names(tailrace):
+    certificate, key = tailrace.certificate()
+    settings = f'[tls]\ncertificate = "{certificate}"\nkey = "{key}"'
+    tailrace.configure(settings)
+    tailrace.serve()
+    tailrace.endpoint("flight")
+    with Tailrace(tailrace.folder / "other") as other:
+        other.configure(settings)
+        daemon = other.serve()
+        ask = ["sql", "SELECT 7 AS a", "--format", "csv", "--server", other.endpoint("flight")]
+        token = {"TAILRACE_TOKEN": other.token()}
+        assert "no token" in tailrace.fails(*ask)
+        assert tailrace.run(*ask, env=token).stdout == "a\n7\n"
+
+        daemon.stop()
+        certificate, key = other.certificate()
+        other.configure(f'[tls]\ncertificate = "{certificate}"\nkey = "{key}"')
+        other.serve()
+        ask[-1] = other.endpoint("flight")
+        assert "certificate verify failed" in tailrace.fails(*ask, env=token)
 
 
 def test_no_address_but_loopback_does_without_tls(served, tailrace):

@@ -148,6 +148,27 @@ def test_a_damaged_version_is_named_and_spares_other_tables(tailrace):
     assert "Market.Quotes" in result.stdout
 
 
+@pytest.mark.parametrize("versions", [1, 2])
+def test_a_lost_newest_version_is_named_until_it_is_restored(tailrace, versions):
+    for columns in ["A:int", "A:int B:int"][:versions]:
+        schema = table_xml("My.Table", "Date:String:Partitioning " + columns)
+        tailrace.deploy(schema)
+    tailrace.load("My.Table", "A\n1\n", partition="day")
+    newest = tailrace.root / f"schemas/My.Table.{versions}.table"
+    kept = newest.rename(tailrace.folder / "kept")
+
+    missing = f"{newest}: this version of the schema is missing"
+    assert missing in tailrace.fails("sql", "FROM My.Table")
+    assert missing in tailrace.fails("merge", "My.Table")
+    assert missing in tailrace.deploy(schema, status=1).stderr
+    kept.rename(newest)
+    assert tailrace.value("SELECT A FROM My.Table") == 1
+
+
+def test_a_data_file_given_for_a_schema_leads_to_infer(tailrace):
+    assert "`tailrace schema infer`" in tailrace.deploy("A,B\n1,2\n", status=1).stderr
+
+
 BASE = """\
 <?xml version="1.0"?>
 <!-- Größe: owned by the desk -->

@@ -11,6 +11,8 @@ import pyarrow.parquet as pq
 import pytest
 from file_tables import CLEAN_ROWS, TRADES, TYPES, cat, logs, read, refusal, write
 
+from harness import table_xml
+
 
 @pytest.fixture(scope="module")
 def files(module_tailrace):
@@ -70,7 +72,7 @@ def test_every_type_goes_through_parquet_and_back_through_what_log_cat_prints(fi
     assert cat(files, parse_float=str) == EVERY_TYPE_ROWS
 
 
-@pytest.mark.parametrize("form", ["csv", "json"])
+@pytest.mark.parametrize("form", ["csv", "json", "parquet"])
 def test_what_sql_exports_imports_unchanged(tailrace, form):
     tailrace.deploy(TYPES)
     source = tailrace.file("a.parquet", EVERY_TYPE_FILE)
@@ -80,6 +82,19 @@ def test_what_sql_exports_imports_unchanged(tailrace, form):
     export = tailrace.run("sql", query, "--format", form, text=False).stdout
     tailrace.run("import", "Files.Types", "--source", "copy", input=export, text=False)
     assert cat(tailrace, parse_float=str) == [row | {"Time": time} for row in EVERY_TYPE_ROWS] * 2
+
+
+@pytest.mark.parametrize("form", ["csv", "json", "parquet"])
+def test_the_ends_of_the_range_of_times_are_shown_and_exported(tailrace, form):
+    clocks = ["1677-09-21T00:12:43.145224192", "1677-09-21T00:12:43.145224193"]
+    clocks += ["1677-09-21T23:59:50", "1969-12-31T23:59:59.5", "2262-04-11T23:47:16.854775807"]
+    tailrace.deploy(table_xml("A.B", "Time:DateTime", storageType="SplayedOnDisk"))
+    tailrace.load("A.B", "Time\n" + "".join(f"{clock}Z\n" for clock in clocks))
+    export = tailrace.run("sql", "FROM A.B", "--format", form, text=False).stdout
+    tailrace.run("import", "A.B", input=export, text=False)
+    assert tailrace.sql("FROM A.B") == [(f"{clock}Z",) for clock in clocks] * 2
+    shown = tailrace.run("sql", "FROM A.B").stdout
+    assert [shown.count(clock.replace("T", " ") + " ") for clock in clocks] == [2] * len(clocks)
 
 
 def test_parquet_may_be_compressed_whole_and_come_from_a_pipe(files):
