@@ -60,25 +60,35 @@ std::string time_text(std::int64_t nanos, char separator) {
   return text;
 }
 
-/// The values as text. In a file, a time says that it is UTC, or an import would read it in the
-/// table's zone.
-Vector as_text(duckdb::ClientContext& context, Vector& values, std::size_t count,
-               bool is_for_file = true) {
-  if (values.GetType() != LogicalType::TIMESTAMP_NS) {
-    return cast(context, values, LogicalType::VARCHAR, count);
+/// The values, with times and arrays of times as text. In a file, a time says that it is UTC, or an
+/// import would read it in the table's zone.
+Vector with_text_times(Vector& values, std::size_t count, bool is_for_file = true) {
+  if (values.GetType() == LogicalType::TIMESTAMP_NS) {
+    Vector texts(LogicalType::VARCHAR, count);
+    duckdb::UnaryExecutor::Execute<std::int64_t, string_t>(
+        values, texts, count, [&](std::int64_t nanos) {
+          return duckdb::StringVector::AddString(
+              texts, is_for_file ? time_text(nanos, 'T').append("Z") : time_text(nanos, ' '));
+        });
+    return texts;
   }
-  Vector texts(LogicalType::VARCHAR, count);
-  duckdb::UnaryExecutor::Execute<std::int64_t, string_t>(
-      values, texts, count, [&](std::int64_t nanos) {
-        return duckdb::StringVector::AddString(
-            texts, is_for_file ? time_text(nanos, 'T').append("Z") : time_text(nanos, ' '));
-      });
-  texts.Flatten(count);
-  return texts;
+  if (values.GetType() != LogicalType::LIST(LogicalType::TIMESTAMP_NS)) {
+    return {values};
+  }
+  using duckdb::FlatVector;
+  using duckdb::ListVector;
+  values.Flatten(count);
+  Vector lists(LogicalType::LIST(LogicalType::VARCHAR), count);
+  std::copy_n(FlatVector::GetData<duckdb::list_entry_t>(values), count,
+              FlatVector::GetData<duckdb::list_entry_t>(lists));
+  FlatVector::SetValidity(lists, FlatVector::Validity(values));
+  const std::size_t elements = ListVector::GetListSize(values);
+  ListVector::Append(lists, with_text_times(ListVector::GetEntry(values), elements), elements);
+  return lists;
 }
 
 /// Makes text of each column that has a time which DuckDB's table would not show.
-void spell_out_extreme_times(duckdb::ClientContext& context, DataChunk& rows) {
+void spell_out_extreme_times(DataChunk& rows) {
   constexpr std::int64_t second_day = -106'751 * 86'400'000'000'000;
   for (Vector& values : rows.data) {
     if (values.GetType() != LogicalType::TIMESTAMP_NS) {
@@ -88,7 +98,7 @@ void spell_out_extreme_times(duckdb::ClientContext& context, DataChunk& rows) {
     for (std::size_t row = 0; row < rows.size(); ++row) {
       if (!duckdb::FlatVector::IsNull(values, row) &&
           (times[row] < second_day || times[row] == INT64_MAX)) {
-        values.ReferenceAndSetType(as_text(context, values, rows.size(), false));
+        values.ReferenceAndSetType(with_text_times(values, rows.size(), false));
         break;
       }
     }
@@ -120,7 +130,8 @@ void write_csv(Result::State& result, std::FILE* output) {
   while (const auto chunk = next_chunk(*result.rows)) {
     std::vector<Vector> columns;
     for (Vector& values : chunk->data) {
-      columns.push_back(as_text(*result.context, values, chunk->size()));
+      Vector shown = with_text_times(values, chunk->size());
+      columns.push_back(cast(*result.context, shown, LogicalType::VARCHAR, chunk->size()));
     }
     for (std::size_t row = 0; row < chunk->size(); ++row) {
       for (const Vector& texts : columns) {
@@ -140,20 +151,16 @@ void write_csv(Result::State& result, std::FILE* output) {
 void write_json(Result::State& result, std::FILE* output) {
   auto names = result.rows->names;
   duckdb::QueryResult::DeduplicateColumns(names);
-  duckdb::child_list_t<LogicalType> members;
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    const LogicalType& type = result.rows->types[i];
-    members.emplace_back(names[i], type == LogicalType::TIMESTAMP_NS ? LogicalType::VARCHAR : type);
-  }
   while (const auto chunk = next_chunk(*result.rows)) {
+    std::vector<Vector> columns;
+    duckdb::child_list_t<LogicalType> members;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      columns.push_back(with_text_times(chunk->data[i], chunk->size()));
+      members.emplace_back(names[i], columns.back().GetType());
+    }
     Vector rows(LogicalType::STRUCT(members), chunk->size());
     for (std::size_t i = 0; i < names.size(); ++i) {
-      Vector& member = *duckdb::StructVector::GetEntries(rows)[i];
-      if (Vector& values = chunk->data[i]; values.GetType() == member.GetType()) {
-        member.Reference(values);
-      } else {
-        member.Reference(as_text(*result.context, values, chunk->size()));
-      }
+      duckdb::StructVector::GetEntries(rows)[i]->Reference(columns[i]);
     }
     const Vector objects = cast(*result.context, rows, LogicalType::JSON(), chunk->size());
     std::string lines;
@@ -174,7 +181,7 @@ void write_table(Result::State& result, std::FILE* output) {
     chunk->SetCardinality(std::min(chunk->size(), max_table_rows - first.size()));
     first.Append(*chunk);
   }
-  spell_out_extreme_times(*result.context, first);
+  spell_out_extreme_times(first);
   duckdb::ColumnDataCollection shown(duckdb::Allocator::DefaultAllocator(), first.GetTypes());
   shown.Append(first);
   if (rows.statement_type == duckdb::StatementType::EXPLAIN_STATEMENT) {

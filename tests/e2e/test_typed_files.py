@@ -97,6 +97,17 @@ def test_the_ends_of_the_range_of_times_are_shown_and_exported(tailrace, form):
     assert [shown.count(clock.replace("T", " ") + " ") for clock in clocks] == [2] * len(clocks)
 
 
+@pytest.mark.parametrize("form", ["csv", "json", "parquet"])
+def test_exported_arrays_of_times_are_not_read_back_in_the_tables_zone(tailrace, form):
+    columns = "Id:int Times:DateTime[]"
+    tailrace.deploy(table_xml("A.B", columns, storageType="SplayedOnDisk", timeZone="Asia/Tokyo"))
+    tailrace.load("A.B", 'Id,Times\n1,"[1970-01-01T00:00:01Z,null]"\n2,[]\n3,\n')
+    export = tailrace.run("sql", "FROM A.B", "--format", form, text=False).stdout
+    tailrace.run("import", "A.B", input=export, text=False)
+    nanos = tailrace.sql("SELECT [epoch_ns(time) FOR time IN Times] FROM A.B")
+    assert nanos == [([10**9, None],), ([],), (None,)] * 2
+
+
 def test_parquet_may_be_compressed_whole_and_come_from_a_pipe(files):
     write(files, "Id\n", table="Files.Types")
     packed = gzip.compress(EVERY_TYPE_FILE)
