@@ -2,6 +2,7 @@
 
 #include "tailrace/query/analytics/functions.hpp"
 #include "tailrace/query/key_rows.hpp"
+#include "tailrace/query/location_rows.hpp"
 #include "tailrace/query/table_relation.hpp"
 
 namespace tailrace::query {
@@ -39,6 +40,7 @@ std::vector<TableFunction> table_functions() {
       tier_function("intraday", Tier::intraday),
       tier_function("historical", Tier::historical),
       {"data_index", {Parameter::text, Parameter::texts}, {}, bind_data_index},
+      locations_function(),
       last_by_function(),
       incremental_function(),
   };

@@ -99,6 +99,16 @@ need_toolchain() {
   export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
 }
 
+# The part of environment.yml that the Python extension is built with, for python/CMakeLists.txt.
+need_extension_toolchain() {
+  local list
+  mkdir -p "$cache"
+  list=$(mktemp --directory "$cache/list.XXXXXX")/environment.yml
+  grep -E '^dependencies:|^  - (gxx|ccache|fmt|pugixml|xxhash)=' environment.yml >"$list"
+  need_conda "$cache/extension" "$list"
+  rm -r "${list%/*}"
+}
+
 # The package is only unpacked, since installing it would start a Prometheus server.
 unpack_promtool() {
   local package=prometheus download=$cache/promtool-download

@@ -46,7 +46,7 @@ def main() -> int:
 
     files = project_files([path.resolve() for path in options.paths])
     cpp = [file for file in files if file.suffix in (".cpp", ".hpp")]
-    python = [file for file in files if file.suffix == ".py"]
+    python = [file for file in files if file.suffix in (".py", ".pyi")]
     results = [
         check(["clang-format", *(["-i"] if options.fix else ["--dry-run", "--Werror"])], cpp),
         check(["shellcheck", "--external-sources"], [file for file in files if is_shell(file)]),

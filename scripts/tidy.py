@@ -10,7 +10,7 @@ import shutil
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
@@ -101,6 +101,9 @@ class Tidy:
         if not files:
             return True
         known = read_units(self.build)
+        # The Python extension is a project of its own, which also compiles some of the others.
+        extension = read_units(CHECKOUT / "build" / "python")
+        known += [replace(unit, target="") for unit in extension if unit.target == "_native"]
         units = units_for(set(files), known)
         self.generate_headers(units)
         self.scan(units)
@@ -128,7 +131,9 @@ class Tidy:
 
     def generate_headers(self, units: list[Unit]) -> None:
         """Makes what each target needs before it can compile, such as generated loggers."""
-        steps = {f"cmake_object_order_depends_target_{unit.target}" for unit in units}
+        steps = {
+            f"cmake_object_order_depends_target_{unit.target}" for unit in units if unit.target
+        }
         if steps:
             ninja = ["ninja", "--quiet", "-C", str(self.build), f"-j{self.jobs}"]
             subprocess.run([*ninja, *steps], check=True)

@@ -5,6 +5,7 @@
 #include "tailrace/daemon/flight/arrow_input.hpp"
 #include "tailrace/daemon/flight/connection.hpp"
 #include "tailrace/daemon/flight/subscribers.hpp"
+#include "tailrace/query/analytics/cursors.hpp"
 
 namespace tailrace::flight {
 namespace {
@@ -92,6 +93,12 @@ private:
     is_listening_ = false;
   }
 
+  void require_writer(const Call& call, const std::string& action) const {
+    if (context_.tokens.access_of_header(call.authorization) != daemon::Access::read_write) {
+      throw CallError(CallError::Kind::forbidden, action + " needs the read-write token");
+    }
+  }
+
   void admit(const std::string& authorization) override {
     if (context_.tokens.access_of_header(authorization) == daemon::Access::none) {
       ++refusals_;
@@ -121,9 +128,7 @@ private:
   bool cancel(const std::string& id) override { return queries_.cancel(id); }
 
   std::uint64_t upload(const Call& call, const Upload& upload, const ArrowRows& rows) override {
-    if (context_.tokens.access_of_header(call.authorization) != daemon::Access::read_write) {
-      throw CallError(CallError::Kind::forbidden, "adding rows needs the read-write token");
-    }
+    require_writer(call, "adding rows");
     const Gate::Pass pass = uploads_.try_enter();
     if (!pass) {
       throw CallError(CallError::Kind::unavailable,
@@ -133,6 +138,16 @@ private:
     const std::uint64_t count = import_upload(context_.root, call, upload, rows);
     uploaded_rows_ += count;
     return count;
+  }
+
+  std::string begin_cursor(const Call& call, const std::string& table,
+                           const std::string& id) override {
+    require_writer(call, "pinning a cursor");
+    return query::begin_cursor(context_.root, table, id);
+  }
+  void commit_cursor(const Call& call, const std::string& id, const std::string& token) override {
+    require_writer(call, "a commit");
+    query::commit_pin(context_.root, query::read_pin(context_.root, id, token));
   }
 
   void subscribe(const Call& call, const std::string& request,

@@ -96,6 +96,10 @@ public:
 
   /// All or nothing. Returns the number of rows once they are durable.
   virtual std::uint64_t upload(const Call& call, const Upload& upload, const ArrowRows& rows) = 0;
+  /// As `incremental begin` and `incremental commit` do.
+  virtual std::string begin_cursor(const Call& call, const std::string& table,
+                                   const std::string& id) = 0;
+  virtual void commit_cursor(const Call& call, const std::string& id, const std::string& token) = 0;
   /// Ends only by throwing.
   virtual void subscribe(const Call& call, const std::string& request,
                          const Subscriber& subscriber) = 0;

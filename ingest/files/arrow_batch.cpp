@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "tailrace/ingest/files/arrow_column.hpp"
+#include "tailrace/ingest/files/arrow_copy.hpp"
 #include "tailrace/ingest/files/cell_text.hpp"
 #include "tailrace/ingest/files/value_text.hpp"
 
@@ -250,7 +251,11 @@ binlog::ColumnView ArrowBatch::read(std::size_t column, CellParser& parser,
                                     ColumnBuffer& scratch) const {
   const ArrowSchema& schema = *schema_->children[column];
   const ArrowArray& array = *batch_->children[column];
-  if (const auto view = ArrowColumn::view(schema, array, batch_->offset, rows(), scratch.type())) {
+  auto view = ArrowColumn::view(schema, array, batch_->offset, rows(), scratch.type());
+  if (!view && copy_usual_layout(schema, array, batch_->offset, rows(), parser, scratch)) {
+    view = scratch.view();
+  }
+  if (view) {
     if (view->type.scalar == Scalar::string) {
       check_utf8(*view);
     }

@@ -1,6 +1,5 @@
 #include "tailrace/ingest/files/arrow_column.hpp"
 
-#include <arrow/c/abi.h>
 #include <charconv>
 #include <numeric>
 
@@ -18,10 +17,6 @@ int to_number(std::string_view text) {
   int value = 0;
   std::from_chars(text.data(), text.data() + text.size(), value);
   return value;
-}
-
-bool bit_at(const void* bits, std::int64_t index) {
-  return ((static_cast<const std::uint8_t*>(bits)[index / 8] >> (index % 8)) & 1U) != 0;
 }
 
 bool is_unsigned(const ArrowColumn::Format& format) {
@@ -92,7 +87,7 @@ void ArrowColumn::mark_nulls() {
   } else if (array_->null_count != 0 && array_->n_buffers > 0 && array_->buffers[0] != nullptr &&
              !format_.text.starts_with("+u")) {
     for (std::int64_t& slot : slots_) {
-      slot = slot >= 0 && bit_at(array_->buffers[0], slot) ? slot : -1;
+      slot = slot >= 0 && arrow_bit(*array_, 0, slot) ? slot : -1;
     }
   }
 }
@@ -157,19 +152,15 @@ std::optional<binlog::Type> ArrowColumn::natural_type() const {
   return std::nullopt;
 }
 
-template <class T> T ArrowColumn::load(int buffer, std::int64_t slot) const {
-  return io::load<T>(static_cast<const char*>(array_->buffers[buffer]) + (slot * sizeof(T)));
-}
-
 Int128 ArrowColumn::integer(std::size_t row) const {
   const std::int64_t slot = slots_[row];
   const auto read = [&]<class T>(T) -> Int128 {
-    const T value = load<T>(1, slot);
+    const T value = arrow_slot<T>(*array_, slot);
     return is_unsigned(format_) ? Int128{static_cast<std::make_unsigned_t<T>>(value)} : value;
   };
   switch (format_.width) {
   case 0:
-    return bit_at(array_->buffers[1], slot) ? 1 : 0;
+    return arrow_bit(*array_, 1, slot) ? 1 : 0;
   case 1:
     return read(std::int8_t{});
   case 2:
@@ -179,10 +170,10 @@ Int128 ArrowColumn::integer(std::size_t row) const {
   case 8:
     return read(std::int64_t{});
   case 16:
-    return load<Int128>(1, slot);
+    return arrow_slot<Int128>(*array_, slot);
   default:
-    const auto low = load<Int128>(1, 2 * slot);
-    if (load<Int128>(1, (2 * slot) + 1) != (low < 0 ? -1 : 0)) {
+    const auto low = arrow_slot<Int128>(*array_, 2 * slot);
+    if (arrow_slot<Int128>(*array_, (2 * slot) + 1) != (low < 0 ? -1 : 0)) {
       throw Error("has more than 38 digits");
     }
     return low;
@@ -190,26 +181,23 @@ Int128 ArrowColumn::integer(std::size_t row) const {
 }
 
 double ArrowColumn::floating(std::size_t row) const {
-  return format_.width == 4 ? load<float>(1, slots_[row]) : load<double>(1, slots_[row]);
+  return format_.width == 4 ? arrow_slot<float>(*array_, slots_[row])
+                            : arrow_slot<double>(*array_, slots_[row]);
 }
 
 std::int64_t ArrowColumn::entry_start(std::int64_t slot) const {
   if (format_.text.size() > 2) {
     return slot * static_cast<std::int64_t>(format_.width);
   }
-  return format_.width == 4 ? load<std::int32_t>(1, slot) : load<std::int64_t>(1, slot);
+  return format_.width == 4 ? arrow_slot<std::int32_t>(*array_, slot)
+                            : arrow_slot<std::int64_t>(*array_, slot);
 }
 
 std::string_view ArrowColumn::bytes(std::size_t row) const {
   const std::int64_t slot = slots_[row];
   const auto buffer = [&](int index) { return static_cast<const char*>(array_->buffers[index]); };
   if (format_.text[0] == 'v') {
-    // A view is a size and then twelve bytes, or else a prefix, a buffer's number and an offset.
-    const auto size = load<std::uint32_t>(1, 4 * slot);
-    return {size <= 12 ? buffer(1) + (16 * slot) + 4
-                       : buffer(2 + load<std::int32_t>(1, (4 * slot) + 2)) +
-                             load<std::int32_t>(1, (4 * slot) + 3),
-            size};
+    return arrow_view(*array_, slot);
   }
   const std::int64_t start = entry_start(slot);
   const auto size = static_cast<std::size_t>(entry_start(slot + 1) - start);

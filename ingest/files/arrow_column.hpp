@@ -1,5 +1,6 @@
 #pragma once
 
+#include <arrow/c/abi.h>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -7,10 +8,27 @@
 
 #include "tailrace/binlog/column_view.hpp"
 
-struct ArrowArray;
-struct ArrowSchema;
-
 namespace tailrace::ingest {
+
+/// An entry of an array's first buffer after the validity: a value, a code or an offset.
+template <class T> T arrow_slot(const ArrowArray& array, std::int64_t slot) {
+  return io::load<T>(static_cast<const char*>(array.buffers[1]) + (slot * sizeof(T)));
+}
+
+inline bool arrow_bit(const ArrowArray& array, int buffer, std::int64_t slot) {
+  const auto bit = static_cast<std::uint64_t>(slot);
+  return ((static_cast<const std::uint8_t*>(array.buffers[buffer])[bit / 8] >> (bit % 8)) & 1U) !=
+         0;
+}
+
+/// A view is a size and then twelve bytes, or else a prefix, a buffer's number and an offset.
+inline std::string_view arrow_view(const ArrowArray& array, std::int64_t slot) {
+  const auto word = [&](int index) { return arrow_slot<std::uint32_t>(array, (4 * slot) + index); };
+  const auto buffer = [&](std::size_t index) {
+    return static_cast<const char*>(array.buffers[index]);
+  };
+  return {word(0) <= 12 ? buffer(1) + (16 * slot) + 4 : buffer(2 + word(2)) + word(3), word(0)};
+}
 
 /// Rows picked from an array of Arrow's C data interface, whatever its layout and with any
 /// dictionary looked through. It owns nothing but the list of rows, and trusts the array to be
@@ -68,7 +86,6 @@ public:
   ArrowColumn elements(std::size_t row) const;
 
 private:
-  template <class T> T load(int buffer, std::int64_t slot) const;
   std::int64_t entry_start(std::int64_t slot) const;
   void mark_nulls();
 

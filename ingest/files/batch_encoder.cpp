@@ -1,10 +1,8 @@
 #include "tailrace/ingest/files/batch_encoder.hpp"
 
 #include "tailrace/ingest/files/arrow_batch.hpp"
-#include "tailrace/ingest/files/cell_text.hpp"
 #include "tailrace/ingest/files/row_builder.hpp"
 #include "tailrace/schema/log_description.hpp"
-#include "tailrace/schema/names.hpp"
 
 namespace tailrace::ingest {
 namespace {
@@ -136,12 +134,7 @@ void BatchEncoder::add(const ArrowSchema& schema, const ArrowArray& batch,
     first_row += rows;
   }
   const ArrowBatch source(schema, batch, table_.name.text(), first_row);
-  const ColumnMap::Match match = matching_->columns.match(source.names(), source.origin());
-  if (!match.extra.empty()) {
-    throw Error("the table has no column " + in_quotes(match.extra.front()), source.origin(),
-                match.missing.empty() ? "leave it out"
-                                      : schema::suggest(match.extra.front(), match.missing));
-  }
+  const ColumnMap::Match match = match_whole(matching_->columns, source);
   const RowBuilder builder(table_, matching_->columns, matching_->parser);
   add(builder.build(source, match, partition).rows, partition, transaction);
 }

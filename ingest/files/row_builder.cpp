@@ -4,6 +4,7 @@
 
 #include "tailrace/binlog/frame.hpp"
 #include "tailrace/ingest/files/cell_text.hpp"
+#include "tailrace/schema/names.hpp"
 #include "tailrace/schema/partition.hpp"
 
 namespace tailrace::ingest {
@@ -190,6 +191,16 @@ private:
   std::optional<Error> failure_;
   std::size_t failed_row_ = 0;
 };
+
+ColumnMap::Match match_whole(const ColumnMap& columns, const SourceBatch& batch) {
+  ColumnMap::Match match = columns.match(batch.names(), batch.origin());
+  if (!match.extra.empty()) {
+    throw Error("the table has no column " + in_quotes(match.extra.front()), batch.origin(),
+                match.missing.empty() ? "leave it out"
+                                      : schema::suggest(match.extra.front(), match.missing));
+  }
+  return match;
+}
 
 RowBuilder::RowBuilder(const schema::Table& table, const ColumnMap& columns, CellParser parser)
     : table_(&table), columns_(&columns), parser_(std::move(parser)) {

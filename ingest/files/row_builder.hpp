@@ -15,6 +15,9 @@ struct BuiltRows {
   std::deque<binlog::ColumnBuffer> buffers;
 };
 
+/// Refuses a batch that has a column which fills none of the table's.
+ColumnMap::Match match_whole(const ColumnMap& columns, const SourceBatch& batch);
+
 /// Gives a batch the columns and types of a table, and checks that every row has a partition and
 /// fits a log. Any thread may call it. The table and the map must outlive it.
 class RowBuilder {

@@ -53,12 +53,16 @@ private:
   Service* service_;
 };
 
-/// Steps over messages that hold only metadata.
+/// Steps over messages that hold only metadata, but for `abort`: not every client can cancel a call
+/// that it writes to.
 ArrowBatch next_batch(af::FlightMessageReader& reader) {
   while (true) {
     const af::FlightStreamChunk chunk = call_value(reader.Next());
     if (chunk.data || !chunk.app_metadata) {
       return chunk.data;
+    }
+    if (std::string_view(*chunk.app_metadata) == "abort") {
+      throw CallError(CallError::Kind::cancelled, "the client gave up, so no row was kept");
     }
   }
 }
@@ -208,6 +212,12 @@ public:
 
   Status DoExchange(const Context& context, std::unique_ptr<af::FlightMessageReader> reader,
                     std::unique_ptr<af::FlightMessageWriter> writer) override {
+    if (reader->descriptor().type == Descriptor::PATH) {
+      return guarded([&] {
+        const std::string token = move_cursor(call_of(context), reader->descriptor().path);
+        return writer->WriteMetadata(arrow::Buffer::FromString(token));
+      });
+    }
     ArrowBatch no_rows;
     const auto begin = [&](const std::shared_ptr<arrow::Schema>& schema) {
       no_rows = call_value(arrow::RecordBatch::MakeEmpty(schema));
@@ -224,6 +234,20 @@ public:
   }
 
 private:
+  /// Returns the token.
+  std::string move_cursor(const Call& call, const std::vector<std::string>& path) {
+    if (path.size() != 4 || path[0] != "incremental" ||
+        (path[1] != "begin" && path[1] != "commit")) {
+      throw Error("the exchange has an unknown path", "",
+                  "give [incremental, begin, TABLE, ID] or [incremental, commit, ID, TOKEN]");
+    }
+    if (path[1] == "begin") {
+      return service().begin_cursor(call, path[2], path[3]);
+    }
+    service().commit_cursor(call, path[2], path[3]);
+    return path[3];
+  }
+
   InfoResult plan(const Context& context, const std::string& handle, const Descriptor& descriptor) {
     const Planned planned = service().plan(call_of(context), handle);
     const af::FlightEndpoint endpoint(
