@@ -109,6 +109,17 @@ need_extension_toolchain() {
   rm -r "${list%/*}"
 }
 
+# Prints an environment file of what the programs need to run, in the very builds that they link to.
+installed_environment() {
+  local package record
+  echo dependencies:
+  for package in $(conda_packages <(sed '/# Only for building/,$ d' environment.yml)); do
+    for record in "$cache/env/conda-meta/${package%=*}"-[0-9]*.json; do
+      basename "$record" .json | sed -E 's/(.*)-(.*)-(.*)/  - \1=\2=\3/'
+    done
+  done
+}
+
 # The package is only unpacked, since installing it would start a Prometheus server.
 unpack_promtool() {
   local package=prometheus download=$cache/promtool-download
