@@ -104,23 +104,8 @@ def try_installation(tailrace, prefix):
 
 
 @pytest.fixture(scope="module")
-def git_url(tmp_path_factory):
-    """A repository with the checkout's files as they are now."""
-    folder = tmp_path_factory.mktemp("tailrace.git")
-    names = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=CHECKOUT)
-    present = [name for name in names.stdout.split("\0") if (CHECKOUT / name).is_file()]
-    git = ["git", f"--git-dir={folder}", "-c", "user.name=Test", "-c", "user.email=test@localhost"]
-    run("git", "init", "--bare", "--initial-branch=main", folder)
-    run(
-        *git,
-        "--work-tree=.",
-        "add",
-        "--pathspec-from-file=-",
-        input="\n".join(present),
-        cwd=CHECKOUT,
-    )
-    run(*git, "--work-tree=.", "commit", "--no-verify", "--message=Snapshot", cwd=CHECKOUT)
-    return folder.as_uri()
+def git_url(repository):
+    return repository.as_uri()
 
 
 @pytest.fixture(scope="module")

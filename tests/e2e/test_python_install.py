@@ -35,23 +35,6 @@ def env():
     return kept | {"PATH": os.pathsep.join(path), "PIP_NO_COMPILE": "0"}
 
 
-@pytest.fixture(scope="module")
-def repository(tmp_path_factory):
-    """The working tree as a repository of its own, so that edits count before they are committed."""
-    folder = tmp_path_factory.mktemp("repository")
-    listing = run(
-        "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=CHECKOUT
-    )
-    for name in listing.stdout.split("\0"):
-        if (CHECKOUT / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(CHECKOUT / name, folder / name)
-    identity = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid")
-    for command in (["init"], ["add", "."], [*identity, "commit", "-m", "Copy"]):
-        run("git", *command, cwd=folder)
-    return folder
-
-
 def new_python(folder, env):
     """Of the system's own Python, if that will do."""
     check = "import sys, ensurepip; assert sys.version_info >= (3, 11)"
