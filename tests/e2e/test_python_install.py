@@ -67,7 +67,7 @@ def test_from_a_wheel(tailrace, repository, env):
     check_main_job(tailrace, python, env)
 
     [module] = tailrace.folder.glob("venv/lib/*/site-packages/tailrace/_native.*.so")
-    linked = run(CACHE / "extension/bin/readelf", "--dynamic", module).stdout
+    linked = run(next(CACHE.glob("extension/bin/*readelf")), "--dynamic", module).stdout
     assert not re.search(r"arrow|grpc|duckdb|stdc\+\+|" + re.escape(str(CACHE)), linked)
 
 
