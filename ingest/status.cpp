@@ -121,7 +121,7 @@ void examine(const io::Root& root, const LocationLogs& logs, Circumstances now,
   status.notes = notes_on(state);
   const Backlog backlog = measure_lag(root.fs(), pending_logs(state, logs), status);
   const bool has_frames = backlog != Backlog::none;
-  const storage::LocationState durable = storage::read_durable_state(root, status.location);
+  const storage::LocationState durable = storage::read_checkpoint(root, status.location);
   status.durable_rows = std::min(durable.end_row, state.end_row);
   status.durable_updated_nanos = durable.updated_nanos;
   storage::check_extent_sizes(root, status.location, state);

@@ -197,7 +197,7 @@ std::vector<std::string> verify_intraday(const storage::TableSnapshot& table,
     const SourceSnapshot& source = partition.sources[i];
     options.check_stop();
     try {
-      storage::read_durable_state(table.root(), source.location);
+      storage::read_checkpoint(table.root(), source.location);
       for (const storage::Extent& extent : source.state.all_extents()) {
         std::ranges::for_each(storage::read_blocks(table.root(), source.location, {extent}),
                               &storage::Block::check);

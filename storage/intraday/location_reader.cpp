@@ -67,8 +67,16 @@ LocationState read_visible_state(const io::Root& root, const binlog::Location& l
   return state ? std::move(*state) : read_checkpoint_file(root.fs(), directory);
 }
 
-LocationState read_durable_state(const io::Root& root, const binlog::Location& location) {
+LocationState read_checkpoint(const io::Root& root, const binlog::Location& location) {
   return read_checkpoint_file(root.fs(), location_directory(root, location));
+}
+
+LocationState read_durable_state(const io::Root& root, const binlog::Location& location) {
+  LocationState state = read_checkpoint(root, location);
+  if (state.generation != 0) {
+    root.fs().sync_directory(location_directory(root, location));
+  }
+  return state;
 }
 
 void check_extent_sizes(const io::Root& root, const binlog::Location& location,

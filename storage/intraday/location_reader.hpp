@@ -27,7 +27,10 @@ std::vector<binlog::Location> list_intraday_locations(const io::Root& root,
 /// What queries see: every transaction published since the machine started, else the checkpoint.
 /// A location without rows has the empty state. Throws an Error that names a damaged file.
 LocationState read_visible_state(const io::Root& root, const binlog::Location& location);
-/// What would survive a power loss. Its files may be read under a lease like any other state's.
+/// The checkpoint, for showing. Its writer may not have synced its name yet, or have failed to.
+LocationState read_checkpoint(const io::Root& root, const binlog::Location& location);
+/// The checkpoint, made sure to survive a power loss, for acting on. Its files may be read under a
+/// lease like any other state's.
 LocationState read_durable_state(const io::Root& root, const binlog::Location& location);
 
 /// Throws an Error that names a file of the state that is missing or cut short. It reads none.

@@ -75,7 +75,7 @@ struct Fixture {
 
   std::vector<std::uint64_t> rows_by_day(io::FileSystem& fs) const {
     const auto count = [&](const char* date) {
-      return storage::read_durable_state({fs, root.path()}, {table.name, {date}, "import"}).end_row;
+      return storage::read_checkpoint({fs, root.path()}, {table.name, {date}, "import"}).end_row;
     };
     return {count("2024-01-01"), count("2024-01-02")};
   }

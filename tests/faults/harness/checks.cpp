@@ -75,7 +75,7 @@ void check_checkpoint(const SimulatedDisk& disk, Model& model, const binlog::Loc
   const io::Root root(reader, root_path);
   LocationModel& expected = model.locations[location];
   check_location(location, [&] {
-    const storage::LocationState state = storage::read_durable_state(root, location);
+    const storage::LocationState state = storage::read_checkpoint(root, location);
     expected.observe_checkpoint(read_rows(root, location, state, expected));
   });
 }
