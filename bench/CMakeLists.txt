@@ -5,14 +5,14 @@ foreach(number RANGE 97)
   list(GET wide_types ${kind} type)
   string(APPEND wide_columns "  <Column name=\"C${number}\" dataType=\"${type}\" />\n")
 endforeach()
-foreach(table Ticks Events Wide)
+foreach(table Ticks Events Wide Quotes Books Setters)
   set(${table} ${CMAKE_CURRENT_BINARY_DIR}/Bench.${table}.schema)
   configure_file(schemas/Bench.${table}.schema ${${table}} @ONLY)
 endforeach()
 
 add_executable(bench-producer producer.cpp)
 target_link_libraries(bench-producer PRIVATE Arrow::arrow_shared)
-tailrace_add_logger(bench-producer ${Ticks} ${Events} ${Wide})
+tailrace_add_logger(bench-producer ${Ticks} ${Events} ${Wide} ${Quotes} ${Books})
 
 add_executable(bench-logger logger.cpp quill_logger.cpp)
 # clang-tidy cannot parse Quill's copy of fmt as C++20 or later.

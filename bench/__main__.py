@@ -1,18 +1,17 @@
 import argparse
 import importlib
-import json
 import pkgutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 from types import ModuleType
 
 from bench import goals
-from bench.dataset import BUILD, Dataset
-from bench.measure import BenchError
-from bench.report import Result, setting, summarise
+from bench.dataset import Dataset
+from bench.measure import BUILD, BenchError
+from bench.publish import publish
+from bench.report import Result, load, save, setting, summarise
 from bench.workloads import WORKLOADS
 
 GOALS = {
@@ -41,10 +40,13 @@ def parse_options() -> argparse.Namespace:
     add("--rows", type=positive, help="rows in each workload, instead of its full size")
     add("--runs", type=positive, default=3, help="timed runs after the warm-up (default: 3)")
     add("--folder", type=Path, default=BUILD, help="where data is kept meanwhile (default: build)")
-    add("--json", type=Path, metavar="FILE", help="also write the results here")
+    add("--json", type=Path, metavar="FILE", help="also put the results into this file")
+    add("--publish", action="store_true", help="put all of FILE into docs/performance.md")
     options = parser.parse_args()
     if not options.folder.is_dir():
         parser.error(f"{options.folder} is not a folder")
+    if options.publish and (options.rows or not options.json):
+        parser.error("--publish needs --json, and the full sizes")
     if not any(chosen_goals(options, name) for name in options.workload):
         parser.error("none of those goals runs on those workloads")
     return options
@@ -79,13 +81,14 @@ def main() -> None:
             print(result.table(), end="\n\n", flush=True)
             results.append(result)
             if options.json:
-                record = {"setting": setting(), "results": list(map(asdict, results))}
-                options.json.write_text(json.dumps(record, indent=1) + "\n")
+                save(options.json, result)
+    if options.publish:
+        publish(load(options.json))
     print("The answers agreed. Beside the best other contender:")
     for result in results:
         # The goals hold at the full sizes.
         goal = "" if options.rows else result.verdict()
-        print(f"  {result.heading():56} {result.lead()} {goal}".rstrip())
+        print(f"  {result.heading():64} {result.lead()} {goal}".rstrip())
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -58,6 +59,18 @@ public:
 private:
   Int32s codes_;
   Strings values_;
+};
+
+template <class Element> class Lists {
+public:
+  explicit Lists(const arrow::Array& array) : lists_(&dynamic_cast<const arrow::ListArray&>(array)) {}
+  std::span<const Element> operator[](std::int64_t row) const {
+    return {lists_->values()->data()->GetValues<Element>(1) + lists_->value_offset(row),
+            static_cast<std::size_t>(lists_->value_length(row))};
+  }
+
+private:
+  const arrow::ListArray* lists_;
 };
 
 template <class Column> class Nullable {

@@ -15,11 +15,11 @@ import numpy as np
 import pyarrow as pa
 
 from bench.fingerprint import fingerprint
-from bench.measure import BenchError, Finished, isolated, run_program
-from bench.peers import clickhouse, duck
-from bench.workloads import DAY, Batch, Workload, coded
+from bench.measure import BUILD, BenchError, Finished, isolated, run_program, settle
+from bench.peers import clickhouse, duck, quest
+from bench.rows import DAY, Batch, coded, is_nullable
+from bench.workloads import Workload
 
-BUILD = Path(os.environ.get("TAILRACE_BUILD_DIR", Path(__file__).parents[1] / "build"))
 BIN = BUILD / "bin"
 BATCH_ROWS = 122_880  # DuckDB's row group
 
@@ -33,16 +33,16 @@ def last_json_line(text: str) -> dict[str, float]:
 class Root:
     """A Tailrace root with the workload's schema deployed."""
 
-    def __init__(self, path: Path, table: str) -> None:
+    def __init__(self, path: Path, schema: Path) -> None:
         self.path = path
-        self.run("schema", "deploy", BUILD / "bench" / f"{table}.schema")
+        self.run("schema", "deploy", schema)
 
     def run(self, *arguments: str | Path) -> Finished:
         return run_program(BIN / "tailrace", *arguments, "--root", self.path)
 
     def time(self, *arguments: str | Path) -> Finished:
-        """The same, with nothing older waiting to be written to the disk."""
-        os.sync()
+        """The same, on a machine that has settled."""
+        settle()
         return self.run(*arguments)
 
     def query(self, sql: str, *flags: str) -> tuple[Rows, dict[str, float], int]:
@@ -78,7 +78,9 @@ class Dataset:
         self.table = workload.table
         self.rows = rows
         self.folder = folder
-        self.sources = [f"source-{number:03}" for number in range(min(workload.sources, rows))]
+        self.source_rows = workload.divide(rows)
+        self.sources = [f"source-{number:03}" for number in range(len(self.source_rows))]
+        self.schema_file = BUILD / "bench" / f"{workload.variant or self.table}.schema"
 
     def fresh(self, name: str) -> Path:
         """An empty folder. It replaces the last one of that name."""
@@ -89,7 +91,7 @@ class Dataset:
         return path
 
     def batch(self, source: int, first: int) -> pa.RecordBatch:
-        source_rows = len(range(source, self.rows, len(self.sources)))
+        source_rows = self.source_rows[source]
         rows = min(BATCH_ROWS, source_rows - first)
         batch = Batch(source, first, rows, source_rows, np.random.default_rng([source, first]))
         columns = self.workload.columns(batch)
@@ -99,9 +101,9 @@ class Dataset:
 
     @cached_property
     def schema(self) -> pa.Schema:
-        """With `_source` and `_seq` last. Only the wide table's numbered columns hold nulls."""
+        """With `_source` and `_seq` last. A column is nullable only if it needs to be."""
         fields = self.batch(0, 0).schema
-        return pa.schema(field.with_nullable(field.name[1:].isdigit()) for field in fields)
+        return pa.schema(field.with_nullable(is_nullable(field.name)) for field in fields)
 
     @cached_property
     def logged_schema(self) -> pa.Schema:
@@ -113,9 +115,8 @@ class Dataset:
         folder = self.fresh("arrow")
         files = [folder / f"{source}.arrow" for source in self.sources]
         for source, file in enumerate(files):
-            source_rows = len(range(source, self.rows, len(files)))
             with pa.ipc.new_file(str(file), self.schema) as writer:
-                for first in range(0, source_rows, BATCH_ROWS):
+                for first in range(0, self.source_rows[source], BATCH_ROWS):
                     columns = self.batch(source, first).columns
                     writer.write_batch(pa.record_batch(columns, schema=self.schema))
         return files
@@ -124,11 +125,12 @@ class Dataset:
     def logs(self) -> Path:
         """Written by the generated logger, with its default options."""
         folder = self.fresh("logs")
-        run_program(BIN / "bench-producer", self.table, folder, *self.arrow_files)
+        frames = "row" if self.workload.flushes_each_row else "default"
+        run_program(BIN / "bench-producer", self.table, frames, folder, *self.arrow_files)
         return folder
 
     def empty_root(self, name: str = "root") -> Root:
-        return Root(self.fresh(name), self.table)
+        return Root(self.fresh(name), self.schema_file)
 
     def root_with_logs(self, name: str = "root") -> Root:
         root = self.empty_root(name)
@@ -163,6 +165,12 @@ class Dataset:
         """A folder with each source in RowBinary and in Native."""
         folder = self.fresh("clickhouse-input")
         isolated(clickhouse.convert, self.arrow_files, self.schema, folder)
+        return folder
+
+    @cached_property
+    def questdb_files(self) -> Path:
+        folder = self.fresh("questdb-input")
+        isolated(quest.convert, self.arrow_files, folder)
         return folder
 
     def fingerprint(self, table: str) -> str:

@@ -12,6 +12,8 @@ def as_integer(field: pa.Field, dialect: Dialect) -> str:
     name = f'"{field.name}"'
     if pa.types.is_timestamp(field.type):
         return f"epoch_ns({name})" if dialect == "duckdb" else f"toUnixTimestamp64Nano({name})"
+    if pa.types.is_list(field.type):
+        return f"round(list_sum({name}) * 100)"
     if pa.types.is_floating(field.type):
         return f"round({name} * 100)"
     if pa.types.is_integer(field.type) or pa.types.is_boolean(field.type):

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import re
 import subprocess
+import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Self
 
 SUBJECT = "Tailrace"
+BUILD = Path(os.environ.get("TAILRACE_BUILD_DIR", Path(__file__).parents[1] / "build"))
 
 
 class BenchError(Exception):
@@ -122,9 +124,23 @@ def isolated[Result, **Arguments](
         return pool.submit(function, *args, **kwargs).result(), memory.peak_bytes
 
 
+def settle() -> None:
+    """Leaves nothing older to be written to the disk, and free memory that has just been used.
+
+    A virtual machine hands idle pages back to its host, and their next use costs several times
+    as much. Reading a file that is one hole fills the page cache, and closing it frees the pages.
+    """
+    os.sync()
+    size = min(3 << 30, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 4)
+    with tempfile.TemporaryFile(dir=BUILD) as hole, open(os.devnull, "wb") as nowhere:
+        hole.truncate(size)
+        while os.sendfile(nowhere.fileno(), hole.fileno(), None, size) > 0:
+            pass
+
+
 def time_writing(work: Callable[[], object]) -> dict[str, float]:
     """Seconds until `work` returns, and until what it wrote is on the disk."""
-    os.sync()
+    settle()
     start = time.perf_counter()
     work()
     visible = time.perf_counter() - start

@@ -1,14 +1,16 @@
 """Medians and ratios, as text and as data."""
 
+import json
 import os
 import platform
 import re
 import statistics
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
 
 from bench.measure import SUBJECT, Metric, Sample
+from bench.peers import quest
 
 
 @dataclass
@@ -39,9 +41,11 @@ class Result:
     def lead(self) -> str:
         return f"{self.ratio(self.best_other()):7.2f}x {self.best_other():22}"
 
+    def is_met(self) -> bool:
+        return self.ratio(self.best_other()) >= self.metric.goal
+
     def verdict(self) -> str:
-        outcome = "met" if self.ratio(self.best_other()) >= self.metric.goal else "MISSED"
-        return f"goal {self.metric.goal:.3g}x: {outcome}"
+        return f"goal {self.metric.goal:.3g}x: {'met' if self.is_met() else 'MISSED'}"
 
     def table(self) -> str:
         lines = [f"{self.heading()} ({self.rows:,} rows)"]
@@ -76,4 +80,24 @@ def setting() -> dict[str, str]:
         "cores": str(len(os.sched_getaffinity(0))),
         "memory": f"{memory_bytes / 2**30:.0f} GiB",
         **{package: version(package) for package in ("chdb-core", "duckdb", "polars")},
+        "questdb": quest.VERSION,
     }
+
+
+def load(file: Path) -> list[Result]:
+    return [
+        Result(
+            each["workload"],
+            each["rows"],
+            Metric(**each["metric"]),
+            {name: Figure(**figure) for name, figure in each["figures"].items()},
+        )
+        for each in json.loads(file.read_text())["results"]
+    ]
+
+
+def save(file: Path, result: Result) -> None:
+    """Adds it to the file's results, in place of an earlier one of the same work."""
+    results = {each.heading(): each for each in [*(load(file) if file.exists() else []), result]}
+    record = {"setting": setting(), "results": list(map(asdict, results.values()))}
+    file.write_text(json.dumps(record, indent=1) + "\n")

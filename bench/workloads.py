@@ -1,126 +1,12 @@
-"""Seeded rows. Every contender gets the same ones, from the Arrow files that these fill."""
+"""The tables and sizes that the goals run on."""
 
-import functools
-import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
 
-import numpy as np
 import pyarrow as pa
 
-DAY = "2024-01-02"
-OPEN_NANOS = int(np.datetime64(f"{DAY}T09:30", "ns").astype(np.int64))
-SESSION_NANOS = 390 * 60 * 10**9
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Which rows to make: `rows` of the source's `source_rows`, from number `first`."""
-
-    source: int
-    first: int
-    rows: int
-    source_rows: int
-    random: np.random.Generator
-
-    def numbers(self) -> np.ndarray:
-        return np.arange(self.first, self.first + self.rows)
-
-    def times(self) -> pa.Array:
-        """Rising through one trading session, with random nanoseconds."""
-        step = SESSION_NANOS // self.source_rows
-        nanos = OPEN_NANOS + self.numbers() * step + self.random.integers(0, step, self.rows)
-        return pa.array(nanos, pa.timestamp("ns"))
-
-    def zipf(self, count: int) -> np.ndarray:
-        weights = 1 / np.arange(1, count + 1)
-        return self.random.choice(count, self.rows, p=weights / weights.sum())
-
-    def uniform(self, count: int) -> np.ndarray:
-        return self.random.integers(0, count, self.rows)
-
-
-def coded(codes: np.ndarray, values: list[str], nulls: np.ndarray | None = None) -> pa.Array:
-    return pa.DictionaryArray.from_arrays(pa.array(codes, pa.int32(), mask=nulls), values)
-
-
-@functools.cache
-def words(count: int, shortest: int, longest: int, letters: str) -> list[str]:
-    random = np.random.default_rng(count)
-    found: dict[str, None] = {}
-    while len(found) < count:
-        found["".join(random.choice(list(letters), random.integers(shortest, longest + 1)))] = None
-    return list(found)
-
-
-def symbols(count: int) -> list[str]:
-    return words(count, 3, 5, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")
-
-
-def ticks(batch: Batch) -> dict[str, pa.Array]:
-    symbol = batch.zipf(5000)
-    cents = 1000 + symbol * 7919 % 49000 + batch.random.binomial(100, 0.5, batch.rows)
-    return {
-        "Timestamp": batch.times(),
-        "Sym": coded(symbol, symbols(5000)),
-        "Exchange": coded(batch.uniform(16), symbols(16)),
-        "Price": pa.array(cents / 100),
-        "Size": pa.array(100 * (1 + batch.zipf(50)), pa.int32()),
-        "Side": coded(batch.uniform(2), ["B", "S"]),
-        "Id": pa.array(batch.source * 10**10 + batch.numbers()),
-    }
-
-
-EVENT_SOURCES = 200
-PROCESSES_PER_SOURCE = 4
-
-
-@functools.cache
-def process_ids() -> list[str]:
-    random = np.random.default_rng(1)
-    count = EVENT_SOURCES * PROCESSES_PER_SOURCE
-    return [str(uuid.UUID(bytes=random.bytes(16), version=4)) for _ in range(count)]
-
-
-def messages(batch: Batch) -> pa.Array:
-    """Runs of words and numbers, cut into 40 to 400 bytes."""
-    offsets = np.concatenate([[0], np.cumsum(batch.random.integers(40, 401, batch.rows))])
-    vocabulary = pa.array(f"{word} " for word in words(2000, 3, 10, "eeettaaoinshrdlucmfwypvbg012"))
-    picks = replace(batch, rows=int(offsets[-1]) // 4 + 1).zipf(len(vocabulary))
-    text = vocabulary.take(picks).buffers()[2]
-    return pa.StringArray.from_buffers(batch.rows, pa.py_buffer(offsets.astype(np.int32)), text)
-
-
-def events(batch: Batch) -> dict[str, pa.Array]:
-    """A source is one service, whose process is restarted a few times in the day."""
-    restarts = batch.numbers() * PROCESSES_PER_SOURCE // batch.source_rows
-    process = batch.source * PROCESSES_PER_SOURCE + restarts
-    return {
-        "Timestamp": batch.times(),
-        "Host": coded(np.full(batch.rows, batch.source % 40), [f"host-{n}" for n in range(40)]),
-        "ProcessId": coded(process, process_ids()),
-        "UserName": coded(process % 50, [f"user-{n}" for n in range(50)]),
-        "Level": coded(batch.zipf(4), ["INFO", "DEBUG", "WARN", "ERROR"]),
-        "Message": messages(batch),
-    }
-
-
-def wide(batch: Batch) -> dict[str, pa.Array]:
-    """The kinds repeat in the order of bench/CMakeLists.txt and bench/producer.cpp."""
-    kinds: list[Callable[[np.ndarray], Any]] = [
-        lambda nulls: pa.array(batch.uniform(10**6), pa.int32(), mask=nulls),
-        lambda nulls: pa.array(batch.uniform(10**12), pa.int64(), mask=nulls),
-        lambda nulls: pa.array(batch.uniform(10**7) / 100, pa.float64(), mask=nulls),
-        lambda nulls: pa.array(batch.uniform(10**4) / 4, pa.float32(), mask=nulls),
-        lambda nulls: pa.array(batch.uniform(1000), pa.int16(), mask=nulls),
-        lambda nulls: pa.array(batch.uniform(2) == 1, mask=nulls),
-        lambda nulls: coded(batch.zipf(100), symbols(100), nulls),
-    ]
-    columns = {"Timestamp": batch.times(), "Sym": coded(batch.zipf(500), symbols(500))}
-    for number in range(98):
-        columns[f"C{number}"] = kinds[number % len(kinds)](batch.random.random(batch.rows) < 0.3)
-    return columns
+from bench import real_quotes, rows
 
 
 @dataclass(frozen=True)
@@ -129,12 +15,46 @@ class Workload:
     rows: int
     sources: int
     grouping_column: str
-    columns: Callable[[Batch], dict[str, pa.Array]]
+    columns: Callable[[rows.Batch], dict[str, pa.Array]]
+    # The name of a schema file to deploy in place of the table's own.
+    variant: str | None = None
+    flushes_each_row: bool = False
+    # The rows that each source has, where they are given and not made.
+    source_rows: Callable[[], list[int]] | None = None
+
+    def divide(self, total: int) -> list[int]:
+        """How many rows each source gets."""
+        count = min(self.sources, total)
+        if self.source_rows and total >= self.rows:
+            return self.source_rows()
+        even = [len(range(source, total, count)) for source in range(count)]
+        return list(map(min, even, self.source_rows())) if self.source_rows else even
 
 
-WORKLOADS = {
-    "ticks": Workload("Bench.Ticks", 20_000_000, 4, "Sym", ticks),
-    "events": Workload("Bench.Events", 5_000_000, EVENT_SOURCES, "ProcessId", events),
-    "wide": Workload("Bench.Wide", 2_000_000, 4, "Sym", wide),
-    "ticks-10x": Workload("Bench.Ticks", 200_000_000, 4, "Sym", ticks),
+TICKS = Workload("Bench.Ticks", 20_000_000, 4, "Sym", rows.ticks)
+EVENTS = Workload("Bench.Events", 5_000_000, rows.EVENT_SOURCES, "ProcessId", rows.events)
+WIDE = Workload("Bench.Wide", 2_000_000, 4, "Sym", rows.wide)
+
+# Awkward ones, for seeing how time and memory grow.
+SHAPES = {
+    "row-frames": replace(TICKS, rows=2_000_000, flushes_each_row=True),
+    "many-sources": replace(TICKS, rows=5_000_000, sources=1000),
+    "year": replace(TICKS, rows=5_000_000, columns=rows.year_of_ticks),
+    "setters": replace(TICKS, rows=5_000_000, variant="Bench.Setters"),
+    "unique-text": replace(EVENTS, rows=2_000_000, sources=20, columns=rows.unique_events),
+    "long-text": replace(EVENTS, rows=100_000, sources=20, columns=rows.long_events),
+    "mostly-null": replace(WIDE, rows=1_000_000, columns=partial(rows.wide, null_share=0.97)),
+    "arrays": Workload("Bench.Books", 2_000_000, 4, "Sym", rows.books),
 }
+
+WORKLOADS = {"ticks": TICKS, "events": EVENTS, "wide": WIDE}
+if real_quotes.FILES:
+    WORKLOADS["real"] = Workload(
+        "Bench.Quotes",
+        sum(real_quotes.source_rows()),
+        len(real_quotes.FILES),
+        "Sym",
+        real_quotes.quotes,
+        source_rows=real_quotes.source_rows,
+    )
+WORKLOADS |= {"ticks-10x": replace(TICKS, rows=200_000_000), **SHAPES}

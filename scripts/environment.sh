@@ -131,12 +131,17 @@ unpack_promtool() {
   rm -r "$download"
 }
 
+# With Maven and strace. The machine's own come first, since they know its certificates.
+need_java() {
+  need_conda "$cache/slow-tests" scripts/slow-test-environment.yml
+  export PATH=$PATH:$cache/slow-tests/bin
+}
+
 # Puts on PATH what the slow tests run. conda-forge has no Chromium, systemd-analyze or promtool,
 # and the generator is tested as a producer's host builds it, on the distribution's packages.
 need_slow_test_tools() {
   local missing=() need
-  need_conda "$cache/slow-tests" scripts/slow-test-environment.yml
-  export PATH=$PATH:$cache/slow-tests/bin
+  need_java
   type -P "${TAILRACE_CHROMIUM:-chromium}" >/dev/null || missing+=(chromium)
   type -P systemd-analyze >/dev/null || missing+=(systemd)
   for need in g++:bin/g++ cmake:bin/cmake make:bin/make tzdata:share/zoneinfo/tzdata.zi \

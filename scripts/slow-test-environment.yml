@@ -1,4 +1,4 @@
-# Programs that only ./dev test --all runs.
+# Programs that only ./dev test --all and ./dev bench run.
 name: tailrace-slow-tests
 channels:
   - conda-forge

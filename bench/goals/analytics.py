@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
-from bench.dataset import BUILD, Dataset, Root
+from bench.dataset import Dataset, Root
 from bench.measure import SUBJECT, Metric, Race, Sample, isolated
-from bench.peers import polar
+from bench.peers import polar, quest
 from bench.queries import duckdb_query, tailrace_query
 
 WORKLOADS = ["ticks"]
@@ -22,7 +23,8 @@ def deploy(root: Root, name: str, body: str) -> None:
 
 def add_table(root: Root, name: str, columns: dict[str, str], rows: str) -> None:
     body = "".join(f'<Column name="{key}" dataType="{kind}"/>' for key, kind in columns.items())
-    table = f'<Table namespace="Bench" name="{name}" storageType="SplayedOnDisk">{body}</Table>'
+    time = ' timeColumn="Timestamp"' if "Timestamp" in columns else ""
+    table = f'<Table namespace="Bench" name="{name}" storageType="SplayedOnDisk"{time}>{body}</Table>'
     deploy(root, name, table)
     root.run("sql", rows, "--into", f"Bench.{name}")
 
@@ -37,11 +39,29 @@ def polars_as_of(data: Dataset, key: str) -> Sample:
     return Sample({"seconds": seconds}, memory, lambda: rows)
 
 
+def questdb_in_time_order(data: Dataset) -> Path:
+    folder = data.fresh("questdb")
+    with quest.serving(folder, data.questdb_files) as client:
+        quest.load(client, data.schema)
+        client.sql('CREATE TABLE s AS (t ORDER BY "Timestamp") TIMESTAMP("Timestamp")')
+    return folder
+
+
+def questdb_latest(folder: Path, keys: str) -> Sample:
+    latest = f's LATEST ON "Timestamp" PARTITION BY {keys}'
+    with quest.serving(folder) as client:
+        seconds, rows = quest.time_query(
+            client, f"SELECT count(), max(Price), sum(Size) FROM ({latest})"
+        )
+    return Sample({"seconds": seconds}, 0, lambda: rows)
+
+
 def last_by_races(data: Dataset, root: Root) -> Iterator[Race]:
-    schema = (BUILD / "bench" / f"{data.table}.schema").read_text()
+    schema = data.schema_file.read_text()
     state = '<ImportState importStateType="LastByTableImportState" stateUpdateCall="newRow({})"/>'
     states = "".join(state.format(keys) for keys in LAST_BY_KEYS)
     totals = "SELECT count(*) AS keys, max(Price) AS high, sum(Size)::BIGINT AS shares FROM"
+    questdb = questdb_in_time_order(data)
     for how, goal in [("scanned", 1), ("kept", 20)]:
         if how == "kept":
             deploy(root, "states", schema.replace("</Table>", states + "</Table>"))
@@ -52,6 +72,9 @@ def last_by_races(data: Dataset, root: Root) -> Iterator[Race]:
             sql = f"{totals} last_by('{data.table}', {keys.split(', ')})"
             duckdb = partial(duckdb_query, data.duckdb_file, peer)
             yield race(f"last_by {keys}, {how}", goal, root, sql, DuckDB=duckdb)
+            if how == "kept":
+                latest_on = partial(questdb_latest, questdb, keys)
+                yield race(f"last_by {keys}, kept, beside LATEST ON", 2, root, sql, QuestDB=latest_on)
 
 
 def join_races(data: Dataset, root: Root) -> Iterator[Race]:

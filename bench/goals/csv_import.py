@@ -7,7 +7,7 @@ from bench.fingerprint import fingerprint
 from bench.measure import SUBJECT, Metric, Race, Sample, isolated
 from bench.peers import duck
 
-WORKLOADS = ["ticks", "events", "wide"]
+WORKLOADS = ["ticks", "events", "wide", "real"]
 
 
 def races(data: Dataset) -> Iterator[Race]:

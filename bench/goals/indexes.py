@@ -6,7 +6,7 @@ from functools import partial
 from bench.dataset import Dataset
 from bench.measure import SUBJECT, Metric, Race
 from bench.queries import tailrace_query
-from bench.workloads import DAY, symbols
+from bench.rows import DAY, symbols
 
 WORKLOADS = ["ticks"]
 # Each key with a few of its values. An index cannot help every query on every key, and there the

@@ -6,10 +6,11 @@ from functools import partial
 
 from bench.dataset import Dataset, last_json_line
 from bench.fingerprint import fingerprint
-from bench.measure import SUBJECT, Metric, Race, Sample, isolated, size_bytes, time_writing
-from bench.peers import clickhouse, duck
+from bench.measure import SUBJECT, MemoryWatch, Metric, Race, Sample, isolated, size_bytes, time_writing
+from bench.peers import clickhouse, duck, quest
+from bench.peers.files import quoted
 
-WORKLOADS = ["ticks", "events", "wide"]
+WORKLOADS = ["ticks", "events", "wide", "real"]
 METRICS = {
     "visible": Metric("logs to queryable", "s", 3),
     "synced": Metric("logs to synced", "s", 2),
@@ -41,6 +42,17 @@ def with_duckdb(data: Dataset) -> Sample:
     return Sample(*run, lambda: duck.rows(database, data.fingerprint("t")))
 
 
+def with_questdb(data: Dataset) -> Sample:
+    folder = data.fresh("questdb")
+    with quest.serving(folder, data.questdb_files) as client, MemoryWatch(client.pid) as memory:
+        figures = quest.load(client, data.schema)
+
+    def answer() -> object:
+        return duck.rows(None, data.fingerprint(f"read_parquet({quoted(quest.export(folder))})"))
+
+    return Sample(figures, memory.peak_bytes, answer)
+
+
 def plain_write(data: Dataset) -> Sample:
     """Writes as many bytes as Tailrace has just stored to one file."""
     total = size_bytes(data.folder / "root" / "intraday")
@@ -65,6 +77,7 @@ def races(data: Dataset) -> Iterator[Race]:
             "ClickHouse, Native": partial(with_clickhouse, data, "Native"),
             "ClickHouse, RowBinary": partial(with_clickhouse, data, "RowBinary"),
             "DuckDB, Arrow": partial(with_duckdb, data),
+            "QuestDB, Parquet": partial(with_questdb, data),
             "a plain write": partial(plain_write, data),
         },
     )

@@ -7,9 +7,9 @@ from pathlib import Path
 from bench.dataset import Dataset
 from bench.measure import SUBJECT, Metric, Race, Sample, isolated, size_bytes
 from bench.peers import clickhouse, duck, polar
-from bench.workloads import DAY
+from bench.rows import DAY
 
-WORKLOADS = ["ticks", "events", "wide"]
+WORKLOADS = ["ticks", "events", "wide", "real"]
 METRICS = {
     "seconds": Metric("merge to Parquet", "s", 2),
     "size": Metric("size of the Parquet files", "MB", 1 / 0.9),

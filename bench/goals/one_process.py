@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bench.dataset import Dataset
 from bench.measure import SUBJECT, Metric, Race, Sample
 from bench.queries import duckdb_query, tailrace_query
-from bench.workloads import PROCESSES_PER_SOURCE, process_ids
+from bench.rows import PROCESSES_PER_SOURCE, process_ids
 
 WORKLOADS = ["events"]
 METRICS = {

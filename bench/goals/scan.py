@@ -8,7 +8,7 @@ from bench.measure import SUBJECT, Metric, Race
 from bench.peers.duck import parquet_files
 from bench.queries import duckdb_query, tailrace_query
 
-WORKLOADS = ["ticks", "events", "wide"]
+WORKLOADS = ["ticks", "events", "wide", "real"]
 # Sums are of integers, so that the order of adding cannot change an answer.
 QUERIES = {
     "Bench.Ticks": {
@@ -19,6 +19,10 @@ QUERIES = {
     "Bench.Events": {
         "text search": "SELECT Level, count(*) FILTER (Message LIKE '%the%') AS found FROM {}"
         " GROUP BY 1 ORDER BY 1",
+    },
+    "Bench.Quotes": {
+        "by exchange": "SELECT Sym, Exchange, count(Bid) AS bids, sum(AskSize)::BIGINT AS shares,"
+        " max(Bid) AS high FROM {} GROUP BY 1, 2 ORDER BY 1, 2",
     },
     "Bench.Wide": {
         "5 columns": "SELECT C6, sum(C0)::BIGINT AS a, sum(C43)::BIGINT AS b, max(C93) AS c,"

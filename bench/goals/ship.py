@@ -3,14 +3,13 @@
 The sender and the server share this machine's cores and disk, and talk over loopback.
 """
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from bench.dataset import BIN, Dataset, Root
-from bench.measure import SUBJECT, Metric, Race, Sample, run_program
+from bench.measure import SUBJECT, Metric, Race, Sample, run_program, settle
 
 WORKLOADS = ["ticks", "events"]
 
@@ -42,7 +41,7 @@ def shipped(data: Dataset, compression: int, tls: tuple[Path, Path] | None) -> S
             f'token_file = "tokens/read-write"\ncompression = {compression}\n'
             + (f'ca_file = "{tls[0]}"\n' if tls else "")
         )
-        os.sync()
+        settle()
         sending = run_program(BIN / "tailrace-ship", "--config", configuration, "--once")
         # The daemon has been ingesting all along; this waits for the rest, and a checkpoint.
         seconds = sending.seconds + root.run("ingest").seconds

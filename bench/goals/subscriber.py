@@ -10,17 +10,29 @@ from pathlib import Path
 
 from bench.dataset import BIN, Dataset, last_json_line
 from bench.measure import SUBJECT, Metric, Race, Sample, run_program
+from bench.peers import quest
 
 WORKLOADS = ["ticks"]
 FLUSH_ROWS = 100
 MOST_FLUSHES = 5000
 
 
+def flushes(data: Dataset) -> int:
+    return max(2, min(MOST_FLUSHES, data.rows // FLUSH_ROWS))
+
+
 def measure(data: Dataset, mode: str, url: str, token: str, path: Path) -> Sample:
-    flushes = max(1, min(MOST_FLUSHES, data.rows // FLUSH_ROWS))
-    finished = run_program(BIN / "bench-latency", mode, url, token, path, str(flushes))
+    finished = run_program(BIN / "bench-latency", mode, url, token, path, str(flushes(data)))
     figures = last_json_line(finished.stdout)
+    if mode == "tailrace":
+        figures["queryable"] = figures["p99"]
     return Sample(figures, 0, lambda: figures["rows"])
+
+
+def questdb(data: Dataset) -> Sample:
+    with quest.serving(data.fresh("questdb")) as client:
+        figures = quest.time_flushes(client, flushes(data), FLUSH_ROWS)
+    return Sample({"queryable": figures["p99"]}, 0, lambda: figures["rows"])
 
 
 def subscribed(data: Dataset) -> Sample:
@@ -47,6 +59,11 @@ def races(data: Dataset) -> Iterator[Race]:
         {
             "p50": Metric("flush to subscriber, median", "us", 0.2),
             "p99": Metric("flush to subscriber, p99", "us", 0.2),
+            "queryable": Metric("flush to subscriber, p99, beside send to queryable", "us", 10),
         },
-        {SUBJECT: partial(subscribed, data), "floor": partial(floor, data)},
+        {
+            SUBJECT: partial(subscribed, data),
+            "floor": partial(floor, data),
+            "QuestDB": partial(questdb, data),
+        },
     )
