@@ -75,9 +75,6 @@ tailrace_library(daemon daemon daemon/http daemon/flight
   LINKS tailrace_query tailrace_ship nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 include(cmake/flight_module.cmake)
 include(cmake/embed_page.cmake)
-# These take long to optimise, and little time to run.
-target_compile_options(tailrace_runtime PRIVATE -Og)
-target_compile_options(tailrace_daemon PRIVATE -Og)
 
 add_subdirectory(cli)
 include(cmake/install.cmake)

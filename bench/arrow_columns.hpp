@@ -63,7 +63,8 @@ private:
 
 template <class Element> class Lists {
 public:
-  explicit Lists(const arrow::Array& array) : lists_(&dynamic_cast<const arrow::ListArray&>(array)) {}
+  explicit Lists(const arrow::Array& array)
+      : lists_(&dynamic_cast<const arrow::ListArray&>(array)) {}
   std::span<const Element> operator[](std::int64_t row) const {
     return {lists_->values()->data()->GetValues<Element>(1) + lists_->value_offset(row),
             static_cast<std::size_t>(lists_->value_length(row))};

@@ -30,12 +30,18 @@ Layout<Times, CodedStrings, Nullable<std::tuple_element_t<Numbers % 7, WideKinds
     wide_layout(std::index_sequence<Numbers...>);
 using Wide = decltype(wide_layout(std::make_index_sequence<98>()));
 
-template <class Logger, class Table> void produce(const char* folder, const char* file, bool flushes) {
+template <class Logger, class Table>
+void produce(const char* folder, const char* file, bool flushes) {
   tailrace::LoggerOptions options;
   options.directory = folder;
   options.source = std::filesystem::path(file).stem();
   Logger logger(options);
-  Table::for_each_row(read_batches(file), [&](const auto&... values) { logger.log(values...); if (flushes) { logger.flush(); } });
+  Table::for_each_row(read_batches(file), [&](const auto&... values) {
+    logger.log(values...);
+    if (flushes) {
+      logger.flush();
+    }
+  });
   logger.close();
 }
 
@@ -48,7 +54,9 @@ int main(int argc, char** argv) {
   const auto write = table == "Bench.Ticks"    ? produce<TicksLogger, Ticks>
                      : table == "Bench.Events" ? produce<EventsLogger, Events>
                      : table == "Bench.Wide"   ? produce<WideLogger, Wide>
-: table == "Bench.Quotes" ? produce<QuotesLogger, Quotes> : table == "Bench.Books" ? produce<BooksLogger, Books> : nullptr;
+                     : table == "Bench.Quotes" ? produce<QuotesLogger, Quotes>
+                     : table == "Bench.Books"  ? produce<BooksLogger, Books>
+                                               : nullptr;
   if (write == nullptr) {
     std::fputs("usage: bench-producer TABLE default|row LOG_FOLDER ARROW_FILE...\n", stderr);
     return 2;

@@ -36,7 +36,9 @@ def growth_row(name: str, results: list[Result]) -> str:
 
 
 def tables(results: list[Result]) -> str:
-    lines = ["Measured on: " + ", ".join(f"{key} {value}" for key, value in setting().items()) + "."]
+    lines = [
+        "Measured on: " + ", ".join(f"{key} {value}" for key, value in setting().items()) + "."
+    ]
     growth = []
     for name in WORKLOADS:
         own = [result for result in results if result.workload == name]
@@ -48,7 +50,9 @@ def tables(results: list[Result]) -> str:
     if growth:
         lines += ["", "### Growth", ""]
         lines += ["Each time is followed by how many times that of a tenth of the rows it is.", ""]
-        lines += ["| workload | rows | ingest | intraday scan | merge | history scan | MiB: all, a tenth |"]
+        lines += [
+            "| workload | rows | ingest | intraday scan | merge | history scan | MiB: all, a tenth |"
+        ]
         lines += ["|---|---|---|---|---|---|---|", *growth]
     return "\n".join(lines) + "\n"
 

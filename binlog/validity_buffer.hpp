@@ -25,15 +25,17 @@ public:
       return;
     }
     const std::size_t shift = column.validity_offset % 8;
-    const std::uint8_t* source = column.validity + (column.validity_offset / 8);
-    for (std::size_t row = 0; row < column.rows; row += 8, ++source) {
-      const std::size_t count = std::min<std::size_t>(8, column.rows - row);
-      const unsigned valid = source[0] | (shift + count > 8 ? unsigned{source[1]} << 8U : 0U);
-      if (const unsigned nulls = ~(valid >> shift) & ((1U << count) - 1); nulls != 0) {
-        cover(first + column.rows + 8);
+    const std::string_view source(reinterpret_cast<const char*>(column.validity) +
+                                      (column.validity_offset / 8),
+                                  (shift + column.rows + 7) / 8);
+    // Seven bytes at a time leave room in a word to shift them.
+    for (std::size_t row = 0; row < column.rows; row += 56) {
+      const std::size_t count = std::min<std::size_t>(56, column.rows - row);
+      const std::uint64_t valid = io::load_short(source.substr(row / 8)) >> shift;
+      if (const std::uint64_t nulls = ~valid & ((std::uint64_t{1} << count) - 1); nulls != 0) {
+        cover(first + column.rows + 64);
         char* target = bits_.data() + ((first + row) / 8);
-        const unsigned kept = io::load<std::uint16_t>(target) & ~(nulls << (first % 8));
-        io::store(target, static_cast<std::uint16_t>(kept));
+        io::store(target, io::load<std::uint64_t>(target) & ~(nulls << (first % 8)));
       }
     }
   }

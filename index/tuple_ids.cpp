@@ -39,9 +39,18 @@ std::vector<std::uint32_t> rows_with_new_codes(const MixedCodes& mixed,
   std::uint8_t* flags = is_new.data();
   const std::uint32_t* codes = mixed.codes.data();
   std::uint32_t* next = firsts.data();
-  for (const std::uint32_t row : rows) {
-    *next = row;
-    next += std::exchange(flags[codes[row]], 0);
+  if (mixed.limit * 64 < rows.size()) { // so few are new that the branch is predictable
+    for (const std::uint32_t row : rows) {
+      if (flags[codes[row]] != 0) {
+        flags[codes[row]] = 0;
+        *next++ = row;
+      }
+    }
+  } else {
+    for (const std::uint32_t row : rows) {
+      *next = row;
+      next += std::exchange(flags[codes[row]], 0);
+    }
   }
   firsts.resize(static_cast<std::size_t>(next - firsts.data()));
   return firsts;
@@ -125,6 +134,17 @@ struct TupleIds::Level {
     }
   }
 
+  /// Whether a single key has had all of its dictionary before, which needs no look at the rows.
+  bool has_had_entries(const ColumnView& key) {
+    if (key.codes == nullptr || key.validity != nullptr || key.dictionary_size > key.rows / 4) {
+      return false;
+    }
+    std::vector<std::uint32_t> ids(key.dictionary_size);
+    values.ids_of(key.dictionary(), ids.data());
+    return std::ranges::all_of(
+        ids, [&](std::uint32_t id) { return 1 + id < grid.size() && grid[1 + id] != unknown; });
+  }
+
   /// 0 for null.
   std::vector<std::uint32_t> value_ids(const ColumnView key, std::span<const std::uint32_t> rows) {
     TAILRACE_ASSERT(!key.type.is_array);
@@ -168,6 +188,9 @@ std::vector<std::uint32_t> TupleIds::ids_of(std::span<const ColumnView> keys) {
 }
 
 std::vector<std::uint32_t> TupleIds::add(std::span<const ColumnView> keys) {
+  if (keys.size() == 1 && levels_[0].has_had_entries(keys[0])) {
+    return {};
+  }
   std::vector<std::uint32_t> rows = all_rows(keys.front().rows);
   if (const auto mixed = mix_codes(keys, 16 * rows.size())) {
     rows = rows_with_new_codes(*mixed, rows);

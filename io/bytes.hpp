@@ -28,6 +28,22 @@ template <class T> void store(void* address, const T& value) {
   std::memcpy(address, &value, sizeof value);
 }
 
+/// The first eight bytes, or all with zeros after them. It reads nothing past the end.
+inline std::uint64_t load_short(std::string_view bytes) {
+  const std::size_t size = bytes.size();
+  const auto at = [&](auto kind, std::size_t offset) {
+    return std::uint64_t{load<decltype(kind)>(bytes.data() + offset)} << (8 * offset);
+  };
+  if (size >= 8) {
+    return at(std::uint64_t{}, 0);
+  }
+  if (size >= 4) {
+    return at(std::uint32_t{}, 0) | at(std::uint32_t{}, size - 4);
+  }
+  const std::uint8_t byte = 0;
+  return size == 0 ? 0 : at(byte, 0) | at(byte, size / 2) | at(byte, size - 1);
+}
+
 /// `memcpy`, with no call for the short strings that most columns hold.
 inline void copy_bytes(char* out, std::string_view bytes) {
   const char* in = bytes.data();

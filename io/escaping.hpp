@@ -25,7 +25,7 @@ inline std::string escape_name(std::string_view text) {
   for (const char c : text) {
     const bool plain = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
                        c == '-' || c == '_';
-    name += plain ? std::string(1, c) : "%" + to_hex({&c, 1});
+    plain ? name += c : (name += '%') += to_hex({&c, 1});
   }
   return name.empty() ? "%" : name;
 }

@@ -1,42 +1,45 @@
 #include "tailrace/storage/bounds.hpp"
 
+#include <array>
+
 #include "tailrace/storage/vectorized.hpp"
 
 namespace tailrace::storage {
 namespace {
 
-/// Written without branches, so that the compiler makes vector code of it.
-template <class T>
-[[gnu::always_inline]] inline Bounds dense_bounds(const binlog::ColumnView& column) {
-  using Key = std::conditional_t<std::is_integral_v<T> && sizeof(T) <= 8, T, std::int64_t>;
-  Key min = std::numeric_limits<Key>::max();
-  Key max = std::numeric_limits<Key>::min();
-  const binlog::ColumnView local = column;
-  for (std::size_t row = 0; row < local.rows; ++row) {
-    const auto key = static_cast<Key>(order_key(local.at<T>(row)));
-    min = key < min ? key : min;
-    max = key > max ? key : max;
-  }
-  return {order_key(min), order_key(max), false};
-}
+constexpr std::size_t flag_step_rows = 512;
 
-template <class T> Bounds sparse_bounds(const binlog::ColumnView& column) {
-  const Bounds none;
-  Bounds bounds;
+/// Written without branches, so that the compiler makes vector code of it.
+template <class T, class Flag>
+[[gnu::always_inline]] inline Bounds flagged_bounds(const binlog::ColumnView column, Flag flag_of) {
+  using Key = std::conditional_t<std::is_integral_v<T> && sizeof(T) <= 8, T, std::int64_t>;
+  using Limits = std::numeric_limits<Key>;
+  Key min = Limits::max();
+  Key max = Limits::min();
+  std::int8_t all = -1;
   for (std::size_t row = 0; row < column.rows; ++row) {
-    const bool is_null = column.is_null(row);
-    if (binlog::is_text_v<T> && is_null) {
-      bounds.has_nulls = true;
-      continue;
-    }
-    const std::int64_t key = order_key(column.at<T>(row));
-    bounds.widen({is_null ? none.min : key, is_null ? none.max : key, is_null});
+    const auto mask = static_cast<Key>(flag_of(row));
+    const auto key = static_cast<Key>(order_key(column.at<T>(row))) & mask;
+    min = std::min(min, static_cast<Key>(key | (Limits::max() & ~mask)));
+    max = std::max(max, static_cast<Key>(key | (Limits::min() & ~mask)));
+    all = static_cast<std::int8_t>(all & flag_of(row));
   }
-  return bounds;
+  return min <= max ? Bounds{order_key(min), order_key(max), all == 0} : Bounds{.has_nulls = true};
 }
 
 template <class T> TAILRACE_VECTORIZED Bounds typed_bounds(const binlog::ColumnView& column) {
-  return column.validity == nullptr ? dense_bounds<T>(column) : sparse_bounds<T>(column);
+  if (column.validity == nullptr) {
+    return flagged_bounds<T>(column, [](std::size_t) { return std::int8_t{-1}; });
+  }
+  Bounds bounds;
+  std::array<std::int8_t, flag_step_rows> flags;
+  for (std::size_t first = 0; first < column.rows; first += flags.size()) {
+    const binlog::ColumnView step =
+        column.slice(first, std::min(flags.size(), column.rows - first));
+    spread_validity(step, flags.data());
+    bounds.widen(flagged_bounds<T>(step, [&](std::size_t row) { return flags[row]; }));
+  }
+  return bounds;
 }
 
 } // namespace

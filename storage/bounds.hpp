@@ -22,12 +22,7 @@ namespace tailrace::storage {
 template <class T> std::int64_t order_key(T value) {
   using Limits = std::numeric_limits<std::int64_t>;
   if constexpr (binlog::is_text_v<T>) {
-    std::uint64_t prefix = 0;
-    if (value.size() >= sizeof prefix) {
-      prefix = io::load<std::uint64_t>(value.data());
-    } else {
-      std::ranges::copy(value, reinterpret_cast<char*>(&prefix));
-    }
+    const std::uint64_t prefix = io::load_short(value);
     return static_cast<std::int64_t>(std::byteswap(prefix)) ^ Limits::min();
   } else if constexpr (std::is_floating_point_v<T>) {
     const auto bits = std::bit_cast<std::int64_t>(static_cast<double>(value) + 0.0);

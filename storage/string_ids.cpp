@@ -3,16 +3,83 @@
 #include <array>
 #include <bit>
 
+#include "tailrace/storage/vectorized.hpp"
+
 namespace tailrace::storage {
 namespace {
 
-constexpr std::size_t min_slots = 64;
+using Slot = StringIds::Slot;
+
+// A word's top byte is the size of a string of up to eight bytes, or one of these.
+constexpr std::uint64_t tag_unit = std::uint64_t{1} << 56U;
+constexpr std::uint64_t long_tag = 9;
+constexpr std::uint64_t absent_word = 10 * tag_unit;
+constexpr Slot empty_slot{11 * tag_unit, 0, 0};
+
+/// Few enough that a new string is in the table before most of its rows look for it.
+constexpr std::size_t step_rows = 256;
 
 /// A small table is kept sparse, since a collision costs a mispredicted branch; a large one is
 /// kept dense, since memory then matters more.
 std::size_t slots_for(std::size_t strings) {
-  return std::bit_ceil(
-      std::max({min_slots, strings * 4 / 3, std::min<std::size_t>(strings * 4, 32768)}));
+  return std::bit_ceil(std::max({strings * 4 / 3, std::min<std::size_t>(strings * 4, 16384),
+                                 std::clamp<std::size_t>(strings * 32, 64, 1024)}));
+}
+
+std::size_t home_of(std::uint64_t word, unsigned shift) {
+  return (word * 0x9E3779B97F4A7C15U) >> shift;
+}
+
+/// Gives each row the id in its home slot, and flags the rows for which that is wrong: new strings,
+/// those of eight bytes or more, and those that collided. They come at random, so it has no branch.
+template <class Id>
+TAILRACE_VECTORIZED void look_at_homes(const binlog::ColumnView& view, const Slot* slots,
+                                       unsigned shift, Id* __restrict ids,
+                                       std::uint8_t* __restrict is_missed) {
+  struct BySize {
+    std::array<std::uint64_t, 9> masks{};
+    std::array<std::uint64_t, 9> tags{};
+  };
+  static constexpr BySize by_size = [] {
+    BySize tables;
+    for (std::size_t size = 0; size < 8; ++size) {
+      tables.masks[size] = (std::uint64_t{1} << (8 * size)) - 1;
+      tables.tags[size] = size * tag_unit;
+    }
+    tables.tags[8] = absent_word;
+    return tables;
+  }();
+  const binlog::ColumnView column = view; // a copy that the stores cannot alias
+  std::array<std::uint8_t, step_rows> sizes;
+  for (std::size_t row = 0; row < column.rows; ++row) {
+    sizes[row] =
+        static_cast<std::uint8_t>(std::min(column.offsets[row + 1] - column.offsets[row], 8U));
+  }
+#pragma GCC unroll 4
+  for (std::size_t row = 0; row < column.rows; ++row) {
+    const auto bytes = io::load<std::uint64_t>(column.values + column.offsets[row]);
+    const std::uint64_t word = (bytes & by_size.masks[sizes[row]]) | by_size.tags[sizes[row]];
+    const Slot& slot = slots[home_of(word, shift)];
+    ids[row] = static_cast<Id>(slot.id);
+    is_missed[row] = slot.word != word ? 1 : 0;
+  }
+  if (column.validity != nullptr) {
+    std::array<std::int8_t, step_rows> is_value;
+    spread_validity(column, is_value.data());
+    for (std::size_t row = 0; row < column.rows; ++row) {
+      ids[row] &= static_cast<Id>(is_value[row]);
+      is_missed[row] &= static_cast<std::uint8_t>(is_value[row]);
+    }
+  }
+}
+
+/// 64 bytes of 0 or 1 as bits.
+std::uint64_t gather_flags(const std::uint8_t* flags) {
+  std::uint64_t bits = 0;
+  for (std::size_t first = 0; first < 64; first += 8) {
+    bits |= ((io::load<std::uint64_t>(flags + first) * 0x0102'0408'1020'4080U) >> 56U) << first;
+  }
+  return bits;
 }
 
 } // namespace
@@ -23,64 +90,72 @@ void StringIds::clear() {
 }
 
 void StringIds::set_slots(std::size_t count) {
-  slots_.assign(count, Slot{});
+  slots_.assign(count, empty_slot);
   shift_ = 64 - static_cast<unsigned>(std::countr_zero(count));
 }
 
-std::uint32_t StringIds::probe(std::string_view text, std::uint64_t word) {
-  std::size_t index = home_of(word);
-  for (; slots_[index].size != empty; index = (index + 1) & (slots_.size() - 1)) {
+void StringIds::grow() {
+  const std::vector<Slot> old = std::exchange(slots_, {});
+  set_slots(slots_for(size()));
+  for (const Slot& slot : old) {
+    if (slot.word != empty_slot.word) {
+      std::size_t index = home_of(slot.word, shift_);
+      while (slots_[index].word != empty_slot.word) {
+        index = (index + 1) & (slots_.size() - 1);
+      }
+      slots_[index] = slot;
+    }
+  }
+}
+
+std::uint32_t StringIds::id_of(std::string_view text) {
+  const bool is_long = text.size() > 8;
+  const std::uint64_t bytes = is_long ? io::checksum(text) : io::load_short(text);
+  const std::uint64_t word = (bytes % tag_unit) | ((is_long ? long_tag : text.size()) * tag_unit);
+  const auto rest = static_cast<std::uint32_t>(bytes / tag_unit);
+  std::size_t index = home_of(word, shift_);
+  for (; slots_[index].word != empty_slot.word; index = (index + 1) & (slots_.size() - 1)) {
     const Slot& slot = slots_[index];
-    if (slot.word == word && slot.size == text.size() &&
-        (text.size() <= sizeof word || entries_view_.entry(slot.id) == text)) {
+    if (slot.word == word && slot.rest == rest && (!is_long || entries().entry(slot.id) == text)) {
       return slot.id;
     }
   }
   const auto id = static_cast<std::uint32_t>(size());
   entries_.push(text);
-  entries();
-  slots_[index] = {word, static_cast<std::uint32_t>(text.size()), id};
-  if (const std::size_t wanted = slots_for(size()); wanted > slots_.size()) {
-    const std::vector<Slot> old = std::exchange(slots_, {});
-    set_slots(wanted);
-    for (const Slot& slot : old) {
-      if (slot.size != empty) {
-        for (index = home_of(slot.word); slots_[index].size != empty;) {
-          index = (index + 1) & (wanted - 1);
-        }
-        slots_[index] = slot;
-      }
-    }
+  slots_[index] = {word, rest, id};
+  if (slots_for(size()) > slots_.size()) {
+    grow();
   }
   return id;
 }
 
 template <class Id> void StringIds::ids_of(const binlog::ColumnView& column, Id* ids) {
-  static constexpr auto masks = [] {
-    std::array<std::uint64_t, 9> low_bytes{};
-    for (std::size_t size = 1; size < low_bytes.size(); ++size) {
-      low_bytes[size] = ~std::uint64_t{0} >> (64 - (8 * size));
-    }
-    return low_bytes;
-  }();
-  const binlog::ColumnView local = column;
-  const char* end = local.values + local.offsets[local.rows];
+  // These rows can be loaded as a whole word without passing the end of the text.
+  std::size_t inner_rows = column.rows;
+  while (inner_rows > 0 && column.offsets[column.rows] - column.offsets[inner_rows - 1] < 8) {
+    --inner_rows;
+  }
   std::string_view previous;
   std::uint32_t previous_id = 0;
-  for (std::size_t row = 0; row < local.rows; ++row) {
-    const std::string_view text = local.entry(row);
-    if (local.is_null(row)) {
-      ids[row] = 0;
-    } else if (text.size() <= 8 && end - text.data() >= 8) {
-      ids[row] =
-          static_cast<Id>(find(text, io::load<std::uint64_t>(text.data()) & masks[text.size()]));
-    } else {
-      if (previous.empty() || text != previous) {
-        previous = text;
-        previous_id = id_of(text);
-      }
-      ids[row] = static_cast<Id>(previous_id);
+  const auto look_up = [&](std::size_t row) {
+    if (const std::string_view text = column.entry(row); text.size() <= 8 || text != previous) {
+      previous = text;
+      previous_id = id_of(text);
     }
+    ids[row] = static_cast<Id>(previous_id);
+  };
+  for (std::size_t first = 0; first < inner_rows; first += step_rows) {
+    const binlog::ColumnView step = column.slice(first, std::min(step_rows, inner_rows - first));
+    std::array<std::uint8_t, step_rows> is_missed{};
+    look_at_homes(step, slots_.data(), shift_, ids + first, is_missed.data());
+    for (std::size_t row = 0; row < step.rows; row += 64) {
+      for (std::uint64_t bits = gather_flags(&is_missed[row]); bits != 0; bits &= bits - 1) {
+        look_up(first + row + static_cast<std::size_t>(std::countr_zero(bits)));
+      }
+    }
+  }
+  for (std::size_t row = inner_rows; row < column.rows; ++row) {
+    column.is_null(row) ? void(ids[row] = 0) : look_up(row);
   }
 }
 

@@ -24,7 +24,9 @@ def deploy(root: Root, name: str, body: str) -> None:
 def add_table(root: Root, name: str, columns: dict[str, str], rows: str) -> None:
     body = "".join(f'<Column name="{key}" dataType="{kind}"/>' for key, kind in columns.items())
     time = ' timeColumn="Timestamp"' if "Timestamp" in columns else ""
-    table = f'<Table namespace="Bench" name="{name}" storageType="SplayedOnDisk"{time}>{body}</Table>'
+    table = (
+        f'<Table namespace="Bench" name="{name}" storageType="SplayedOnDisk"{time}>{body}</Table>'
+    )
     deploy(root, name, table)
     root.run("sql", rows, "--into", f"Bench.{name}")
 
@@ -74,7 +76,9 @@ def last_by_races(data: Dataset, root: Root) -> Iterator[Race]:
             yield race(f"last_by {keys}, {how}", goal, root, sql, DuckDB=duckdb)
             if how == "kept":
                 latest_on = partial(questdb_latest, questdb, keys)
-                yield race(f"last_by {keys}, kept, beside LATEST ON", 2, root, sql, QuestDB=latest_on)
+                yield race(
+                    f"last_by {keys}, kept, beside LATEST ON", 2, root, sql, QuestDB=latest_on
+                )
 
 
 def join_races(data: Dataset, root: Root) -> Iterator[Race]:

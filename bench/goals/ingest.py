@@ -6,7 +6,16 @@ from functools import partial
 
 from bench.dataset import Dataset, last_json_line
 from bench.fingerprint import fingerprint
-from bench.measure import SUBJECT, MemoryWatch, Metric, Race, Sample, isolated, size_bytes, time_writing
+from bench.measure import (
+    SUBJECT,
+    MemoryWatch,
+    Metric,
+    Race,
+    Sample,
+    isolated,
+    size_bytes,
+    time_writing,
+)
 from bench.peers import clickhouse, duck, quest
 from bench.peers.files import quoted
 
@@ -22,10 +31,9 @@ def tailrace(data: Dataset) -> Sample:
     root = data.root_with_logs()
     finished = root.time("ingest", "--stats")
     stats = last_json_line(finished.stderr)
-    # Both figures count the start and the end of the process.
-    syncing = stats["durable_seconds"] - stats["visible_seconds"]
-    total = finished.seconds
-    figures = {"visible": total - syncing, "synced": total, "disk": total}
+    # As for the peers, loading the program is not timed.
+    synced = stats["durable_seconds"]
+    figures = {"visible": stats["visible_seconds"], "synced": synced, "disk": synced}
     return Sample(figures, finished.memory_bytes, lambda: root.rows(data.fingerprint(data.table)))
 
 

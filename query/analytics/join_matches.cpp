@@ -182,6 +182,16 @@ struct Timeline {
   /// The key's first slot at or after a time. It searches outwards from the last answer, since the
   /// next time is mostly near the last.
   std::uint32_t first_from(std::uint32_t key, std::int64_t time, std::uint32_t near) const {
+    // Mostly it is one of the next few, and which one is too random for a branch.
+    constexpr std::uint32_t few = 4;
+    if (near > starts[key] && near + few < starts[key + 1] && slots[near - 1].time < time &&
+        slots[near + few].time >= time) {
+      std::uint32_t found = near;
+      for (std::uint32_t i = 0; i < few; ++i) {
+        found += slots[near + i].time < time ? 1 : 0;
+      }
+      return found;
+    }
     std::uint32_t low = near;
     std::uint32_t high = near;
     for (std::uint32_t step = 1; high < starts[key + 1] && slots[high].time < time; step *= 2) {
@@ -220,6 +230,14 @@ std::vector<index::RowRef> match_by_time(const JoinCall& call, LeftRows& left,
                RankedRow* best = offered[worker].data();
                std::uint32_t* near = cursors[worker].data();
                for (std::size_t i = 0; i < numbers.size(); ++i) {
+                 if (const std::uint32_t later = numbers[std::min(i + 16, numbers.size() - 1)];
+                     later < keys) {
+                   const std::size_t slot = near[later];
+                   __builtin_prefetch(line.slots.data() + slot - (slot > 0 ? 1 : 0));
+                   __builtin_prefetch(line.slots.data() + std::min(slot + 4, line.slots.size()));
+                   __builtin_prefetch(best + slot);
+                   __builtin_prefetch(best + std::min(slot + 2, line.slots.size()));
+                 }
                  const std::uint32_t key = numbers[i];
                  const std::uint32_t row = opened.rows[i];
                  const std::int64_t time = times.at<std::int64_t>(row) ^ flip;

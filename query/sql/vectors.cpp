@@ -1,6 +1,7 @@
 #include "tailrace/query/sql/vectors.hpp"
 
 #include <array>
+#include <bit>
 
 #include "tailrace/ingest/files/cell_text.hpp"
 
@@ -66,6 +67,17 @@ string_t character_text(std::uint16_t unit) {
   return {text.data(), static_cast<std::uint32_t>(text.size())};
 }
 
+/// What `string_t`'s constructor makes, without its calls of `memset` and `memcpy` for short text.
+string_t text_in_place(std::string_view text) {
+  static_assert(sizeof(string_t) == 16 && string_t::INLINE_LENGTH == 12);
+  const std::uint64_t head = text.size() | (io::load_short(text) << 32U);
+  const std::uint64_t rest =
+      text.size() > string_t::INLINE_LENGTH
+          ? reinterpret_cast<std::uintptr_t>(text.data())
+          : io::load_short(text.substr(std::min<std::size_t>(4, text.size())));
+  return std::bit_cast<string_t>(std::array{head, rest});
+}
+
 void copy_text(const ColumnView& column, Vector& target, RowSpan rows) {
   auto* texts = FlatVector::GetData<string_t>(target);
   for (std::size_t i = 0; i < rows.count; ++i) {
@@ -74,8 +86,7 @@ void copy_text(const ColumnView& column, Vector& target, RowSpan rows) {
     } else if (column.type.scalar == Scalar::character) {
       texts[i] = character_text(column.at<std::uint16_t>(row));
     } else {
-      const auto text = column.at<std::string_view>(row);
-      texts[i] = string_t(text.data(), static_cast<std::uint32_t>(text.size()));
+      texts[i] = text_in_place(column.at<std::string_view>(row));
     }
   }
 }

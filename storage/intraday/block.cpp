@@ -107,6 +107,18 @@ private:
   std::uint64_t checksum_ = 0;
 };
 
+/// Copying a small file, such as most partition indexes, takes a fifth of the time to map it.
+io::Mapping map_or_copy(const io::File& file, std::uint64_t size_bytes) {
+  constexpr std::uint64_t max_copied_bytes = 16 << 10;
+  if (size_bytes <= max_copied_bytes) {
+    const auto copy = std::make_shared<io::ByteBuffer>();
+    if (file.read_at(0, copy->extend(size_bytes), size_bytes) == size_bytes) {
+      return {{copy, copy->data()}, size_bytes};
+    }
+  }
+  return file.map(size_bytes);
+}
+
 } // namespace
 
 Block::Block(std::shared_ptr<const BlockFile> file, std::uint64_t offset)
@@ -182,7 +194,7 @@ void Block::check() const {
 std::vector<Block> read_blocks(io::FileSystem& fs, const io::Path& path, std::uint64_t size_bytes,
                                std::uint64_t offset) {
   const auto file = std::make_shared<const BlockFile>(
-      BlockFile{path, fs.open(path, io::OpenMode::read)->map(size_bytes)});
+      path, map_or_copy(*fs.open(path, io::OpenMode::read), size_bytes));
   std::vector<Block> blocks;
   for (; offset < size_bytes; offset += blocks.back().size_bytes()) {
     blocks.emplace_back(file, offset);

@@ -27,8 +27,11 @@ auto list_names(const io::Root& root, const io::Path& directory, Unescape unesca
 } // namespace
 
 io::Path location_directory(const io::Root& root, const binlog::Location& location) {
-  return table_directory(root, location.table) / binlog::escape_partition(location.partition) /
-         io::escape_name(location.source);
+  // Joined as text, since each `/` of a path parses and allocates, and a query may need thousands.
+  return fmt::format(
+      "{}/{}/{}/{}/{}", root.intraday().native(), io::escape_name(location.table.name_space),
+      io::escape_name(location.table.name), binlog::escape_partition(location.partition),
+      io::escape_name(location.source));
 }
 
 io::Path extent_path(const io::Path& directory, const Extent& extent) {
