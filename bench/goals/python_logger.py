@@ -56,7 +56,7 @@ def nanos_each(form: str, root: Path, table_name: str, file: Path, names: list[s
 def last_rows(data: Dataset, root: Root) -> object:
     """The C++ program logs its bursts first."""
     root.run("ingest")
-    count = len(range(0, data.rows, len(data.sources)))
+    count = data.source_rows[0]
     rows = f"(FROM {data.table} WHERE _seq >= (SELECT count(*) - {count} FROM {data.table}))"
     return root.rows(fingerprint(data.logged_schema, rows))
 
