@@ -97,5 +97,8 @@ target_link_options(_native PRIVATE -static-libstdc++ -static-libgcc LINKER:--ex
 set_target_properties(_native PROPERTIES INSTALL_RPATH $ORIGIN)
 
 install(TARGETS _native LIBRARY DESTINATION tailrace)
+# conda-forge's GCC adds its own folder to the search path of all that it links.
+install(CODE [[file(RPATH_SET FILE "${CMAKE_INSTALL_PREFIX}/tailrace/$<TARGET_FILE_NAME:_native>"
+                    NEW_RPATH "$ORIGIN")]])
 get_target_property(pugixml_file pugixml::shared LOCATION)
 install(FILES ${pugixml_file} DESTINATION tailrace RENAME libpugixml.so.1)

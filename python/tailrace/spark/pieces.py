@@ -4,10 +4,8 @@ A piece names its rows by partition, source and `_seq`, which no merge, purge or
 which replicas share. So a task gives the same rows whenever and wherever it runs.
 """
 
-import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TypeVar
@@ -16,7 +14,8 @@ import pyarrow as pa
 
 from tailrace.channel import Channel
 from tailrace.endpoint import Endpoint
-from tailrace.errors import Error, Unavailable
+from tailrace.errors import Error
+from tailrace.spark.locations import Location, Range, Scan, list_locations, query, shard_locations
 from tailrace.sql_text import literal, name
 
 T = TypeVar("T")
@@ -26,28 +25,6 @@ _SMALL_SHARE = 16
 # Up to here each range is a test of its own, which prunes; more are looked up by a join.
 _MAX_TESTED_RANGES = 8
 _MAX_PIECE_RANGES = 2000
-
-
-@dataclass(frozen=True)
-class Scan:
-    table: str
-    # The table, or a table function that gives some of its rows.
-    relation: str
-    # Each shard's replicas.
-    shards: list[list[Endpoint]]
-    conditions: list[str]
-    rows_per_partition: int
-
-    @property
-    def condition(self) -> str:
-        return " AND ".join(f"({text}\n)" for text in self.conditions) or "true"
-
-
-@dataclass(frozen=True)
-class Range:
-    source: str
-    first: int
-    end: int
 
 
 @dataclass(frozen=True)
@@ -83,7 +60,7 @@ class Piece:
 
     def check(self, channel: Channel, table: str) -> None:
         """Raises unless the server has every row: it may be behind, or have replaced them."""
-        held = {at.rows.source: at.rows for at in _locations(channel, table, self.partition)}
+        held = {at.rows.source: at.rows for at in list_locations(channel, table, self.partition)}
         for wanted in self.ranges:
             rows = held.get(wanted.source)
             if rows is None or rows.first > wanted.first or rows.end < wanted.end:
@@ -92,95 +69,6 @@ class Piece:
                     f"{wanted.source} where {self.partition} are not all there: the server is "
                     "behind, or they were replaced after the read was planned"
                 )
-
-
-@dataclass(frozen=True)
-class _Location:
-    partition: str
-    first_log: str | None
-    rows: Range
-    # The rows below this are in history.
-    merged_end: int
-    may_match: bool
-    grouped_by: str | None
-    partition_columns: tuple[str, ...]
-
-
-def query(channel: Channel, sql: str) -> pa.Table:
-    return channel.table(channel.plan(sql))
-
-
-def _partition_condition(row: dict[str, object], columns: Iterable[str]) -> str:
-    return " AND ".join(f"{name(column)} = {literal(row[column])}" for column in columns) or "true"
-
-
-def _locations(channel: Channel, table: str, condition: str) -> list[_Location]:
-    found = query(channel, f"FROM locations({literal(table)}, filter := {literal(condition)})")
-    columns = tuple(found.column_names[: found.column_names.index("_source")])
-    return [
-        _Location(
-            _partition_condition(row, columns),
-            row["_first_log"],
-            Range(row["_source"], row["_first_seq"], row["_end_seq"]),
-            row["_intraday_seq"],
-            row["_may_match"],
-            row["_grouped_by"],
-            columns,
-        )
-        for row in found.to_pylist()
-    ]
-
-
-def _wanted_locations(scan: Scan, channel: Channel) -> list[_Location]:
-    """Of a table function's rows, only reading them tells which locations they are in."""
-    found = _locations(channel, scan.table, scan.condition)
-    if not found or not scan.relation.endswith(")"):
-        return found
-    columns = found[0].partition_columns
-    keys = ", ".join([*map(name, columns), "_source"])
-    used = query(channel, f"SELECT {keys}, min(_seq) AS _first FROM {scan.relation} GROUP BY ALL")
-    firsts = {
-        (_partition_condition(row, columns), row["_source"]): row["_first"]
-        for row in used.to_pylist()
-    }
-    return [
-        replace(at, rows=replace(at.rows, first=firsts[at.partition, at.rows.source]))
-        for at in found
-        if (at.partition, at.rows.source) in firsts
-    ]
-
-
-def ask_replicas(replicas: list[Endpoint], ask: Callable[[Channel], T]) -> dict[Endpoint, T]:
-    """The answers of those that are up. With none, the shard's rows would silently be missing."""
-    answers, failures = {}, []
-    with ThreadPoolExecutor(len(replicas)) as pool:
-        for endpoint, answer in [(each, pool.submit(ask, Channel(each))) for each in replicas]:
-            try:
-                answers[endpoint] = answer.result()
-            except Unavailable as error:
-                failures.append(str(error))
-    if not answers:
-        raise Unavailable("no replica of a shard can be reached: " + "; ".join(failures))
-    return answers
-
-
-def _shard_locations(scan: Scan, replicas: list[Endpoint]) -> Iterator[tuple[Endpoint, _Location]]:
-    """Each partition is taken whole from the replica that is furthest with it."""
-    views: dict[str, dict[Endpoint, list[_Location]]] = defaultdict(lambda: defaultdict(list))
-    for endpoint, found in ask_replicas(replicas, lambda to: _wanted_locations(scan, to)).items():
-        for location in found:
-            views[location.partition][endpoint].append(location)
-    for partition, by_replica in views.items():
-        # The checksum spreads the partitions over replicas that are level.
-        ranks = {
-            (
-                sum(at.rows.end for at in found),
-                zlib.adler32(f"{partition}{to.url}".encode()) % 251,
-            ): to
-            for to, found in by_replica.items()
-        }
-        best = ranks[max(ranks)]
-        yield from ((best, location) for location in by_replica[best])
 
 
 def _pack(items: Iterable[T], size: Callable[[T], int], limit: int) -> Iterator[list[T]]:
@@ -208,7 +96,7 @@ def _cut(ranges: Iterable[Range], limit: int) -> Iterator[Range]:
         yield from map(Range, [rows.source] * count, edges, edges[1:])
 
 
-def _key_conditions(scan: Scan, endpoint: Endpoint, at: _Location, key: str) -> list[str]:
+def _key_conditions(scan: Scan, endpoint: Endpoint, at: Location, key: str) -> list[str]:
     """History is sorted by this key, so ranges of it are ranges of row groups."""
     keys = ", ".join(map(literal, [*at.partition_columns, key]))
     counts = query(
@@ -227,7 +115,7 @@ def _key_conditions(scan: Scan, endpoint: Endpoint, at: _Location, key: str) -> 
     return [f"{column} IS NULL OR {column} < {cuts[0]}", *between, f"{column} >= {cuts[-1]}"]
 
 
-def _pieces(scan: Scan, replicas: tuple[Endpoint, ...], found: list[_Location]) -> Iterator[Piece]:
+def _pieces(scan: Scan, replicas: tuple[Endpoint, ...], found: list[Location]) -> Iterator[Piece]:
     """Of one partition on one server."""
     limit, example = scan.rows_per_partition, found[0]
 
@@ -252,9 +140,9 @@ def _pieces(scan: Scan, replicas: tuple[Endpoint, ...], found: list[_Location]) 
 def divide(scan: Scan) -> list[list[Piece]]:
     """The pieces of each task."""
     # Servers that were given as shards may yet hold copies of the same logs.
-    copies: dict[tuple[str, str, str], tuple[tuple[Endpoint, ...], _Location]] = {}
+    copies: dict[tuple[str, str, str], tuple[tuple[Endpoint, ...], Location]] = {}
     for number, shard in enumerate(scan.shards):
-        for endpoint, at in _shard_locations(scan, shard):
+        for endpoint, at in shard_locations(scan, shard):
             identity = (at.partition, at.rows.source, at.first_log or str(number))
             if identity not in copies or copies[identity][1].rows.end < at.rows.end:
                 copies[identity] = ((endpoint, *(each for each in shard if each != endpoint)), at)

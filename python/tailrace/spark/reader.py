@@ -13,7 +13,8 @@ from tailrace.endpoint import Endpoint
 from tailrace.errors import Error
 from tailrace.spark.columns import converted, spark_type
 from tailrace.spark.filters import condition
-from tailrace.spark.pieces import Piece, Scan, divide
+from tailrace.spark.locations import Scan
+from tailrace.spark.pieces import Piece, divide
 from tailrace.spark.shared_plan import MARKER, widened
 
 

@@ -14,7 +14,7 @@ from tailrace.connection import IncrementalRun
 from tailrace.endpoint import Endpoint, FilePath, find_endpoint
 from tailrace.errors import Error
 from tailrace.spark.columns import spark_schema
-from tailrace.spark.pieces import Scan, ask_replicas
+from tailrace.spark.locations import Scan, ask_replicas
 from tailrace.spark.reader import Reader
 from tailrace.spark.shared_plan import MARKER, new_filter_file
 from tailrace.sql_text import name, table_name
