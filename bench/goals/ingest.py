@@ -61,9 +61,9 @@ def with_questdb(data: Dataset) -> Sample:
     return Sample(figures, memory.peak_bytes, answer)
 
 
-def plain_write(data: Dataset) -> Sample:
-    """Writes as many bytes as Tailrace has just stored to one file."""
-    total = size_bytes(data.folder / "root" / "intraday")
+def plain_write(data: Dataset, *folders: str) -> Sample:
+    """Writes to one file as many bytes as those folders of the last root hold."""
+    total = sum(size_bytes(data.folder / "root" / folder) for folder in folders)
     block = memoryview(os.urandom(8 << 20))
 
     def write() -> None:
@@ -86,6 +86,6 @@ def races(data: Dataset) -> Iterator[Race]:
             "ClickHouse, RowBinary": partial(with_clickhouse, data, "RowBinary"),
             "DuckDB, Arrow": partial(with_duckdb, data),
             "QuestDB, Parquet": partial(with_questdb, data),
-            "a plain write": partial(plain_write, data),
+            "a plain write": partial(plain_write, data, "intraday"),
         },
     )

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from bench.dataset import BIN, Dataset, Root
+from bench.goals.ingest import plain_write
 from bench.measure import SUBJECT, Metric, Race, Sample, run_program, settle
 
 WORKLOADS = ["ticks", "events"]
@@ -46,7 +47,7 @@ def shipped(data: Dataset, compression: int, tls: tuple[Path, Path] | None) -> S
         # The daemon has been ingesting all along; this waits for the rest, and a checkpoint.
         seconds = sending.seconds + root.run("ingest").seconds
     answer = partial(root.rows, data.fingerprint(data.table))
-    return Sample({"seconds": seconds}, sending.memory_bytes, answer)
+    return Sample({"seconds": seconds, "disk": seconds}, sending.memory_bytes, answer)
 
 
 def local(data: Dataset) -> Sample:
@@ -58,15 +59,22 @@ def local(data: Dataset) -> Sample:
 
 def races(data: Dataset) -> Iterator[Race]:
     tls = make_certificate(data.fresh("tls").resolve())
-    for title, compression, files in [
-        ("shipped to synced", 0, None),
-        ("shipped in TLS to synced", 0, tls),
-        ("shipped in TLS and zstd to synced", 1, tls),
-    ]:
+    yield Race(
+        {
+            "seconds": Metric("shipped to synced", "s", 0.5),
+            "disk": Metric("shipped to synced, beside writing the log and the rows", "s", 0.85),
+        },
+        {
+            SUBJECT: partial(shipped, data, 0, None),
+            "local ingest": partial(local, data),
+            "a plain write": partial(plain_write, data, "logs", "intraday"),
+        },
+    )
+    for title, compression in [("shipped in TLS", 0), ("shipped in TLS and zstd", 1)]:
         yield Race(
-            {"seconds": Metric(title, "s", 0.5)},
+            {"seconds": Metric(f"{title} to synced", "s", 0.5)},
             {
-                SUBJECT: partial(shipped, data, compression, files),
+                SUBJECT: partial(shipped, data, compression, tls),
                 "local ingest": partial(local, data),
             },
         )

@@ -68,9 +68,10 @@ class Client:
 def serving(folder: Path, inputs: Path | None = None) -> Iterator[Client]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    off = ["TELEMETRY", "PG", "LINE_TCP", "HTTP_MIN"]
+    off = ["TELEMETRY", "PG", "HTTP_MIN"]
     settings = {f"QDB_{name}_ENABLED": "false" for name in off} | {
         "QDB_HTTP_NET_BIND_TO": f"127.0.0.1:{port}",
+        "QDB_LINE_TCP_NET_BIND_TO": "127.0.0.1:0",  # the same over HTTP needs it enabled
         "QDB_CAIRO_SQL_COPY_ROOT": str(inputs or folder / "import"),
         "QDB_QUERY_TIMEOUT": "1h",
         "QDB_LOG_W_STDOUT_LEVEL": "CRITICAL",

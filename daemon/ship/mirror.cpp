@@ -12,12 +12,21 @@ namespace {
 /// From the mirrors' folder.
 constexpr int levels_to_root = 2;
 
+io::Path mirror_folder(const io::Root& root) { return root.logs() / "shipped"; }
+
 } // namespace
+
+void make_mirror_folder(const io::Root& root, bool was_made) {
+  if (!was_made || !root.fs().stat(mirror_folder(root))) {
+    io::make_directories(root.fs(), mirror_folder(root));
+    io::sync_names(root.fs(), root.logs(), levels_to_root - 1);
+  }
+}
 
 // The name is that of a log, since compression and retention go by names. Two hosts may use one
 // sequence number, so the number is taken from the id.
 io::Path mirror_path(const io::Root& root, const binlog::LogHeader& header) {
-  return root.logs() / "shipped" / binlog::log_file_name({header.location, header.id.seed()});
+  return mirror_folder(root) / binlog::log_file_name({header.location, header.id.seed()});
 }
 
 bool Mirror::resume(std::string_view header, const std::optional<Mark>& counted) {
@@ -60,9 +69,7 @@ bool Mirror::resume(std::string_view header, const std::optional<Mark>& counted)
 
 void Mirror::create(std::string_view header) {
   const auto lock = lock_while_held();
-  io::make_directories(*fs_, path_.parent_path());
   io::replace_file(*fs_, path_, header);
-  io::sync_names(*fs_, path_.parent_path().parent_path(), levels_to_root - 1);
   file_ = fs_->open(path_, io::OpenMode::write);
   shared_->durable = mark_;
 }

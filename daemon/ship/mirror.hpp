@@ -12,6 +12,9 @@ namespace tailrace::ship {
 /// `<root>/logs/shipped/`, and in it a name that holds the log's id.
 io::Path mirror_path(const io::Root& root, const binlog::LogHeader& header);
 
+/// Makes the mirrors' folder durable. `was_made` saves the syncs, if it is still there.
+void make_mirror_folder(const io::Root& root, bool was_made);
+
 /// One conversation's hold on the server's copy of a log. A later `resume` of the same log takes
 /// the hold over, so a connection that died unnoticed keeps nobody waiting. After a throw the
 /// object is of no further use, and the next `resume` puts the file right.
@@ -32,7 +35,7 @@ public:
   /// tail that a power loss leaves, is overwritten by the next appends. `counted` is as far as a
   /// checkpoint has read the log. False when there is no file.
   bool resume(std::string_view header, const std::optional<Mark>& counted);
-  /// After a `resume` that found no file.
+  /// After a `resume` that found no file, and `make_mirror_folder`.
   void create(std::string_view header);
   /// Writes nothing unless all the frames are sound.
   void append(std::string_view frames);

@@ -86,6 +86,8 @@ void Reception::begin(const std::string& header, const Mark& from) {
       delivery.mirror.reset();
     } else if (delivery.receipt.standing == Standing::absent) {
       folder_->notice_host(delivery.location, host_);
+      make_mirror_folder(folder_->root_, std::exchange(has_made_folder_, false));
+      has_made_folder_ = true;
       delivery.mirror->create(header);
     }
   });

@@ -61,6 +61,7 @@ private:
   MirrorFolder* folder_;
   std::string host_;
   std::vector<Delivery> deliveries_;
+  bool has_made_folder_ = false;
   /// The sender keeps trying, and the log should not fill with one message.
   std::set<std::string> reported_;
 };

@@ -81,8 +81,9 @@ std::optional<std::string> record_source_host(const io::Root& root,
     sightings.erase(is_new ? sightings.begin() : known);
   }
   sightings.push_back({host, now_nanos});
-  io::make_durable_directories(root.fs(), records_folder(root));
-  io::replace_file(root.fs(), path, io::encode_record(record_kind, record));
+  io::make_directories(root.fs(), records_folder(root));
+  io::replace_file(root.fs(), path, io::encode_record(record_kind, record),
+                   io::Durability::visible);
   return is_new && sightings.size() > 1 ? std::optional(warning_for(record)) : std::nullopt;
 }
 

@@ -50,6 +50,10 @@ def repository(tmp_path_factory):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(CHECKOUT / name, folder / name)
     identity = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid")
-    for command in (["init", "--initial-branch=main"], ["add", "."], [*identity, "commit", "-m", "Copy"]):
+    for command in (
+        ["init", "--initial-branch=main"],
+        ["add", "."],
+        [*identity, "commit", "-m", "Copy"],
+    ):
         run("git", *command, cwd=folder)
     return folder
