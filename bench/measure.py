@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -29,6 +29,8 @@ class Sample:
     memory_bytes: int
     # Reads back what the run made. None for a floor, which makes nothing to compare.
     answer: Callable[[], object] | None
+    # For the metrics whose step had another peak than `memory_bytes`.
+    step_memory_bytes: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

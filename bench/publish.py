@@ -28,11 +28,11 @@ def row(result: Result) -> str:
 
 def growth_row(name: str, results: list[Result]) -> str:
     cells = [
-        f"{number(each.figures[SUBJECT].median)} s, {number(10 / each.ratio(each.best_other()))}"
+        f"{number(each.figures[SUBJECT].median)} s ({10 / each.ratio(each.best_other()):.1f}x),"
+        f" {each.figures[SUBJECT].memory_bytes / 2**20:.0f} MiB"
         for each in results
     ]
-    peaks = (f"{figure.memory_bytes / 2**20:.0f}" for figure in results[0].figures.values())
-    return f"| `{name}` | {results[0].rows:,} | {' | '.join(cells)} | {', '.join(peaks)} |"
+    return f"| `{name}` | {results[0].rows:,} | {' | '.join(cells)} |"
 
 
 def tables(results: list[Result]) -> str:
@@ -49,11 +49,9 @@ def tables(results: list[Result]) -> str:
             lines += ["|---|---|---|---|---|---|", *map(row, races)]
     if growth:
         lines += ["", "### Growth", ""]
-        lines += ["Each time is followed by how many times that of a tenth of the rows it is.", ""]
-        lines += [
-            "| workload | rows | ingest | intraday scan | merge | history scan | MiB: all, a tenth |"
-        ]
-        lines += ["|---|---|---|---|---|---|---|", *growth]
+        lines += ["In brackets, the time as a multiple of that for a tenth of the rows.", ""]
+        lines += ["| workload | rows | ingest | intraday scan | merge | history scan |"]
+        lines += ["|---|---|---|---|---|---|", *growth]
     return "\n".join(lines) + "\n"
 
 

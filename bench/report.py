@@ -67,7 +67,7 @@ def summarise(key: str, samples: dict[str, list[Sample]]) -> dict[str, Figure]:
     figures = {}
     for name, runs in samples.items():
         if values := [run.figures[key] for run in runs if key in run.figures]:
-            memory = max(run.memory_bytes for run in runs)
+            memory = max(run.step_memory_bytes.get(key, run.memory_bytes) for run in runs)
             figures[name] = Figure(statistics.median(values), min(values), max(values), memory)
     return figures
 

@@ -6,7 +6,8 @@ from functools import partial
 
 import pyarrow as pa
 
-from bench import real_quotes, rows
+from bench import real_quotes
+from bench import rows as made
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,7 @@ class Workload:
     rows: int
     sources: int
     grouping_column: str
-    columns: Callable[[rows.Batch], dict[str, pa.Array]]
+    columns: Callable[[made.Batch], dict[str, pa.Array]]
     # The name of a schema file to deploy in place of the table's own.
     variant: str | None = None
     flushes_each_row: bool = False
@@ -31,20 +32,20 @@ class Workload:
         return list(map(min, even, self.source_rows())) if self.source_rows else even
 
 
-TICKS = Workload("Bench.Ticks", 20_000_000, 4, "Sym", rows.ticks)
-EVENTS = Workload("Bench.Events", 5_000_000, rows.EVENT_SOURCES, "ProcessId", rows.events)
-WIDE = Workload("Bench.Wide", 2_000_000, 4, "Sym", rows.wide)
+TICKS = Workload("Bench.Ticks", 20_000_000, 4, "Sym", made.ticks)
+EVENTS = Workload("Bench.Events", 5_000_000, made.EVENT_SOURCES, "ProcessId", made.events)
+WIDE = Workload("Bench.Wide", 2_000_000, 4, "Sym", made.wide)
 
 # Awkward ones, for seeing how time and memory grow.
 SHAPES = {
     "row-frames": replace(TICKS, rows=2_000_000, flushes_each_row=True),
     "many-sources": replace(TICKS, rows=5_000_000, sources=1000),
-    "year": replace(TICKS, rows=5_000_000, columns=rows.year_of_ticks),
+    "year": replace(TICKS, rows=5_000_000, columns=made.year_of_ticks),
     "setters": replace(TICKS, rows=5_000_000, variant="Bench.Setters"),
-    "unique-text": replace(EVENTS, rows=2_000_000, sources=20, columns=rows.unique_events),
-    "long-text": replace(EVENTS, rows=100_000, sources=20, columns=rows.long_events),
-    "mostly-null": replace(WIDE, rows=1_000_000, columns=partial(rows.wide, null_share=0.97)),
-    "arrays": Workload("Bench.Books", 2_000_000, 4, "Sym", rows.books),
+    "unique-text": replace(EVENTS, rows=2_000_000, sources=20, columns=made.unique_events),
+    "long-text": replace(EVENTS, rows=100_000, sources=20, columns=made.long_events),
+    "mostly-null": replace(WIDE, rows=1_000_000, columns=partial(made.wide, null_share=0.97)),
+    "arrays": Workload("Bench.Books", 2_000_000, 4, "Sym", made.books),
 }
 
 WORKLOADS = {"ticks": TICKS, "events": EVENTS, "wide": WIDE}

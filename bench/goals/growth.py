@@ -17,14 +17,15 @@ def life_cycle(data: Dataset, times: int) -> Sample:
     root = data.root_with_logs()
     sql = data.fingerprint(data.table)
     ingest = root.time("ingest")
-    before, intraday, _ = root.query(sql)
+    before, intraday, intraday_memory = root.query(sql)
     merge = root.time("merge", data.table)
-    after, history, _ = root.query(sql)
+    after, history, history_memory = root.query(sql)
     if before != after or after[0][0] != data.rows:
         raise BenchError(f"{data.rows} rows gave {before} before the merge, and {after} after it")
     seconds = [ingest.seconds, intraday["seconds"], merge.seconds, history["seconds"]]
     figures = {step: times * taken for step, taken in zip(STEPS, seconds, strict=True)}
-    return Sample(figures, max(ingest.memory_bytes, merge.memory_bytes), None)
+    peaks = [ingest.memory_bytes, intraday_memory, merge.memory_bytes, history_memory]
+    return Sample(figures, 0, None, dict(zip(STEPS, peaks, strict=True)))
 
 
 def races(data: Dataset) -> Iterator[Race]:

@@ -71,6 +71,8 @@ def races(data: Dataset) -> Iterator[Race]:
         },
     )
     for title, compression in [("shipped in TLS", 0), ("shipped in TLS and zstd", 1)]:
+        if data.table != "Bench.Ticks":
+            return
         yield Race(
             {"seconds": Metric(f"{title} to synced", "s", 0.5)},
             {

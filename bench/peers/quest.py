@@ -154,7 +154,7 @@ def time_flushes(client: Client, flushes: int, rows: int) -> dict[str, float]:
         for n in range(rows)
     )
     body = "".join(lines).encode()
-    client.call("/write", body).read()
+    client.call("/write", body, precision="n").read()
     total = WARM_UP_FLUSHES + flushes
     sent: list[float] = []
     arrived: list[float] = []
@@ -163,7 +163,7 @@ def time_flushes(client: Client, flushes: int, rows: int) -> dict[str, float]:
         sender = Client(client.port, client.pid)
         for _ in range(total):
             sent.append(time.perf_counter())
-            sender.call("/write", body).read()
+            sender.call("/write", body, precision="n").read()
             time.sleep(max(0.0, sent[-1] + 0.001 - time.perf_counter()))
 
     producer = threading.Thread(target=send)

@@ -1,9 +1,12 @@
 """A root that any release wrote opens whole, at another path and after another boot."""
 
 import json
+import shutil
 import tarfile
 
 import pytest
+
+from harness import table_xml
 from release_root import RELEASES, TABLE
 
 
@@ -33,3 +36,18 @@ def test_an_earlier_root_gives_its_answers_and_goes_on(tailrace, archive):
     query, rows = next(iter(answers.items()))
     assert [row for row in tailrace.query(query)[0] if row["Id"] < 70] == rows
     tailrace.run("status")
+
+
+def test_a_restored_copy_gets_the_later_rows_from_the_logs_that_survived(tailrace):
+    tailrace.deploy(table_xml("My.Table", "Date:String:Partitioning Id:int"))
+    tailrace.load("My.Table", "Id\n1\n", partition="2024-01-02")
+    backup = shutil.copytree(tailrace.root, tailrace.folder / "backup")
+    tailrace.load("My.Table", "Id\n2\n", partition="2024-01-02")
+    tailrace.run("merge", "My.Table")
+    tailrace.run("purge", "My.Table")
+    lost = tailrace.root.rename(tailrace.folder / "lost")
+    backup.rename(tailrace.root)
+    shutil.copytree(lost / "logs", tailrace.root / "logs" / "survivors")
+    tailrace.run("ingest")
+    tailrace.run("verify", "My.Table")
+    assert tailrace.sql("SELECT Id, _seq FROM My.Table") == [(1, 0), (2, 1)]
