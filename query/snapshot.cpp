@@ -5,8 +5,8 @@
 
 namespace tailrace::query {
 
-Snapshot::Snapshot(io::Root root, schema::Catalog& catalog)
-    : root_(std::move(root)), catalog_(&catalog) {
+Snapshot::Snapshot(io::Root root, schema::Catalog& catalog, Allowance allowance)
+    : root_(std::move(root)), catalog_(&catalog), allowance_(std::move(allowance)) {
   catalog.refresh();
   tables_ = catalog.tables();
 }

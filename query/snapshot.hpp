@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -12,14 +13,25 @@ namespace tailrace::query {
 
 class StoredTable;
 
+/// How work that is done outside the engine's own operators keeps to the query's limits.
+struct Allowance {
+  /// Throws once the query was cancelled or has run out of time.
+  std::function<void()> check_stop = [] {};
+  /// Counts bytes against the memory limit for as long as the result lives, or throws.
+  std::function<std::shared_ptr<void>(std::uint64_t)> reserve = [](std::uint64_t) {
+    return std::shared_ptr<void>();
+  };
+};
+
 /// What one query sees of a root. A table's schema and each of its partitions are fixed when they
 /// are first asked for, and their files stay until this ends. Any thread may call it.
 class Snapshot {
 public:
   /// Refreshes the catalog, which must outlive it.
-  Snapshot(io::Root root, schema::Catalog& catalog);
+  Snapshot(io::Root root, schema::Catalog& catalog, Allowance allowance = {});
 
   const io::Root& root() const { return root_; }
+  const Allowance& allowance() const { return allowance_; }
   /// Sorted.
   const std::vector<binlog::TableName>& tables() const { return tables_; }
   /// By `Namespace.Table` in any case. Null when there is none.
@@ -36,6 +48,7 @@ public:
 private:
   io::Root root_;
   const schema::Catalog* catalog_;
+  Allowance allowance_;
   std::vector<binlog::TableName> tables_;
   std::mutex mutex_;
   std::map<binlog::TableName, std::shared_ptr<const schema::Table>> schemas_;

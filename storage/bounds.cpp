@@ -18,6 +18,7 @@ template <class T, class Flag>
   Key max = Limits::min();
   std::int8_t all = -1;
   for (std::size_t row = 0; row < column.rows; ++row) {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): the sign is to fill the mask
     const auto mask = static_cast<Key>(flag_of(row));
     const auto key = static_cast<Key>(order_key(column.at<T>(row))) & mask;
     min = std::min(min, static_cast<Key>(key | (Limits::max() & ~mask)));

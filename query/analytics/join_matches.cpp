@@ -41,7 +41,8 @@ std::vector<std::uint32_t> number_keys(index::KeyTable& table, const JoinCall& c
 /// is `aj`.
 std::int64_t flip_of(const JoinCall& call) { return call.kind == JoinKind::raj ? -1 : 0; }
 
-LeftRows read_left(const JoinCall& call, const TableParts& parts) {
+LeftRows read_left(const JoinCall& call, const TableParts& parts, std::size_t workers) {
+  const std::uint64_t row_bytes = call.is_as_of() ? 48 + (workers * sizeof(RankedRow)) : 24;
   LeftRows left{index::KeyTable(call.key_types), std::vector<PartMatches>(parts.size())};
   for (std::size_t part = 0; part < parts.size(); ++part) {
     TableParts::Opened opened = parts.open(part);
@@ -52,7 +53,12 @@ LeftRows read_left(const JoinCall& call, const TableParts& parts) {
     if (start + opened.rows.size() >= no_key) {
       throw Error("the left side has more than 4 billion rows", call.name, "name fewer partitions");
     }
+    parts.charge(opened.rows.size() * row_bytes);
+    const std::size_t known = left.keys.size();
     left.numbers.append_range(number_keys(left.keys, call, call.left, opened));
+    for (std::size_t table = 0; table <= workers; ++table) { // each worker has a copy
+      parts.charge_keys(left.keys.columns(), known, sizeof(RankedRow));
+    }
     if (call.is_as_of()) {
       const ColumnView times = opened.batch.column(*call.left.input.table->time_column);
       left.times.resize(left.numbers.size());
@@ -276,7 +282,7 @@ std::vector<index::RowRef> match_by_time(const JoinCall& call, LeftRows& left,
 
 std::vector<PartMatches> match_rows(const JoinCall& call, const TableParts& left,
                                     const TableParts& right) {
-  LeftRows rows = read_left(call, left);
+  LeftRows rows = read_left(call, left, right.workers());
   if (rows.numbers.empty()) {
     return std::move(rows.parts);
   }

@@ -119,7 +119,10 @@ index::LatestRows find_latest(const TableParts& parts, const LastByCall& call) {
                                  passing,
                                  call.time ? &times : nullptr,
                                  orders};
+    const std::size_t known = found[worker].keys().front().rows;
     found[worker].number(rows);
+    parts.charge_keys(found[worker].keys(), known,
+                      (1 + call.filled.size()) * sizeof(index::RankedRow));
     found[worker].offer(0, rows);
     for (std::size_t i = 0; i < call.filled.size(); ++i) {
       const binlog::ColumnView values = batch.column(call.filled[i]);

@@ -3,7 +3,6 @@
 #include <thread>
 
 #include "tailrace/merge/parallel.hpp"
-#include "tailrace/query/snapshot.hpp"
 #include "tailrace/query/table_relation.hpp"
 #include "tailrace/schema/partition.hpp"
 
@@ -30,6 +29,19 @@ private:
   std::function<storage::MappedColumn(Field)> make_;
 };
 
+std::uint64_t size_bytes_of(const binlog::ColumnView& column) {
+  if (column.type.is_fixed_width() || column.rows == 0) {
+    return column.rows * width_bytes(column.type);
+  }
+  if (column.codes != nullptr) {
+    return (column.rows * column.code_bytes) + size_bytes_of(column.dictionary());
+  }
+  const std::size_t inner = column.offsets[column.rows] - column.offsets[0];
+  return (4 * column.rows) + (column.type.is_array
+                                  ? size_bytes_of(column.elements->slice(column.offsets[0], inner))
+                                  : inner);
+}
+
 } // namespace
 
 TableInput table_input(Snapshot& snapshot, const Arguments& arguments, std::size_t position,
@@ -50,7 +62,7 @@ TableInput table_input(Snapshot& snapshot, const Arguments& arguments, std::size
 }
 
 TableParts::TableParts(Snapshot& snapshot, const TableInput& input)
-    : table_(&snapshot.open(input.table)), input_(input) {}
+    : table_(&snapshot.open(input.table)), input_(input), allowance_(snapshot.allowance()) {}
 
 std::vector<const PartitionValues*> TableParts::partitions(const Predicate& predicate) const {
   std::vector<const PartitionValues*> found = table_->partitions(predicate);
@@ -87,6 +99,7 @@ void TableParts::add_all(ScanRequest request) {
 }
 
 TableParts::Opened TableParts::open(std::size_t part) const {
+  allowance_.check_stop();
   Opened opened{Batch(plan_.units[part]), {}};
   opened.rows =
       input_.filter.select ? input_.filter.select(opened.batch) : opened.batch.passing_rows();
@@ -134,6 +147,26 @@ void TableParts::for_each(const std::function<void(std::size_t, std::size_t)>& w
   merge::run_in_parallel(workers(), size(), work);
 }
 
+void TableParts::charge(std::uint64_t bytes) const {
+  if (bytes > 0) {
+    std::shared_ptr<void> reservation = allowance_.reserve(bytes);
+    const std::scoped_lock lock(mutex_);
+    reservations_.push_back(std::move(reservation));
+  }
+}
+
+void TableParts::charge_keys(std::span<const binlog::ColumnView> keys, std::size_t known,
+                             std::uint64_t more_bytes) const {
+  // Each value is kept twice, and has a place in two hash tables.
+  constexpr std::uint64_t table_bytes = 48;
+  const std::size_t added = keys.front().rows - known;
+  std::uint64_t bytes = added * more_bytes;
+  for (const binlog::ColumnView& key : keys) {
+    bytes += (2 * size_bytes_of(key.slice(known, added))) + (added * table_bytes);
+  }
+  charge(bytes);
+}
+
 storage::MappedColumn TableParts::gather(Field field, std::span<const index::RowRef> rows) const {
   std::vector<binlog::ColumnView> columns(size());
   for (const index::RowRef ref : rows) {
@@ -145,7 +178,9 @@ storage::MappedColumn TableParts::gather(Field field, std::span<const index::Row
     listing.unlock();
     const std::scoped_lock reading(kept.mutex);
     if (const RowSource& source = *plan_.units[ref.part].source; !kept.column) {
+      allowance_.check_stop();
       kept.column = source.read(field, 0, source.rows());
+      charge(kept.column->owner ? size_bytes_of(kept.column->view) : 0);
     }
     columns[ref.part] = kept.column->view;
   }

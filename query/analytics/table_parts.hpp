@@ -12,6 +12,7 @@
 #include "tailrace/index/latest_rows.hpp"
 #include "tailrace/query/batch.hpp"
 #include "tailrace/query/row_filter.hpp"
+#include "tailrace/query/snapshot.hpp"
 #include "tailrace/query/stored_table.hpp"
 #include "tailrace/query/table_functions.hpp"
 
@@ -58,6 +59,12 @@ public:
   void for_each(const std::function<void(std::size_t, std::size_t)>& work) const;
   std::size_t workers() const;
 
+  /// Counts memory against the query's limit for as long as this lives, or throws.
+  void charge(std::uint64_t bytes) const;
+  /// The same for a table of keys that has grown since it had `known`, with more bytes for each.
+  void charge_keys(std::span<const binlog::ColumnView> keys, std::size_t known,
+                   std::uint64_t more_bytes) const;
+
   /// The listed rows of a field. The columns that it reads are kept for later calls.
   storage::MappedColumn gather(Field field, std::span<const index::RowRef> rows) const;
 
@@ -70,10 +77,12 @@ private:
 
   StoredTable* table_;
   TableInput input_;
+  Allowance allowance_;
   ScanPlan plan_;
   std::vector<std::shared_ptr<const SourceRanks>> ranks_; ///< by part
   std::uint64_t locations_ = 0;
   mutable std::mutex mutex_;
+  mutable std::vector<std::shared_ptr<void>> reservations_;
   mutable std::map<std::pair<Field, std::uint32_t>, KeptColumn> kept_;
 };
 

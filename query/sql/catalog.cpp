@@ -10,6 +10,7 @@
 #include <duckdb/parser/parsed_data/create_schema_info.hpp>
 #include <duckdb/parser/parsed_data/create_table_info.hpp>
 #include <duckdb/parser/tableref/table_function_ref.hpp>
+#include <duckdb/storage/buffer_manager.hpp>
 #include <duckdb/storage/database_size.hpp>
 #include <duckdb/storage/storage_extension.hpp>
 #include <duckdb/storage/table_storage_info.hpp>
@@ -59,12 +60,29 @@ private:
   std::shared_ptr<const Relation> relation_;
 };
 
+/// It is called only while one of the client's statements runs.
+Allowance allowance_of(ClientContext& client) {
+  const auto check_stop = [&client] {
+    if (client.interrupted) {
+      throw InterruptException();
+    }
+  };
+  const auto reserve = [&client](std::uint64_t bytes) {
+    BufferManager::GetBufferManager(client).ReserveMemory(bytes);
+    return std::shared_ptr<void>(nullptr, [database = client.db, bytes](void*) {
+      database->GetBufferManager().FreeReservedMemory(bytes);
+    });
+  };
+  return {check_stop, reserve};
+}
+
 /// A snapshot, and the entries that were made from it.
 class RootTransaction final : public Transaction {
 public:
   RootTransaction(TransactionManager& owner, ClientContext& client, io::Root root,
                   std::function<schema::Catalog&()> schemas)
-      : Transaction(owner, client), root_(std::move(root)), schemas_(std::move(schemas)) {}
+      : Transaction(owner, client), root_(std::move(root)), schemas_(std::move(schemas)),
+        allowance_(allowance_of(client)) {}
 
   static RootTransaction& of(ClientContext& client) {
     return Get(client, Catalog::GetCatalog(client, database_name)).Cast<RootTransaction>();
@@ -73,7 +91,7 @@ public:
   const std::shared_ptr<Snapshot>& snapshot() {
     const std::scoped_lock lock(mutex_);
     if (!snapshot_) {
-      snapshot_ = std::make_shared<Snapshot>(root_, schemas_());
+      snapshot_ = std::make_shared<Snapshot>(root_, schemas_(), allowance_);
     }
     return snapshot_;
   }
@@ -96,6 +114,7 @@ public:
 private:
   io::Root root_;
   std::function<schema::Catalog&()> schemas_;
+  Allowance allowance_;
   std::recursive_mutex mutex_;
   std::shared_ptr<Snapshot> snapshot_;
   case_insensitive_map_t<unique_ptr<TableEntry>> entries_;

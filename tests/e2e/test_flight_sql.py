@@ -187,6 +187,24 @@ def test_a_query_is_held_to_its_time_and_memory(tailrace):
         assert fetch(connection, "SELECT 7") == [(7,)]
 
 
+def test_joins_and_last_by_are_held_to_the_memory_too(tailrace):
+    serve(tailrace, 'memory = "64MiB"')
+    rows = (
+        "SELECT make_timestamp_ns(range) AS Timestamp, 'A' AS Sym, range AS Id FROM range(1500000)"
+    )
+    tailrace.run("sql", rows, "--into", "Market.Trades")
+    calls = ["last_by('Market.Trades', 'Id')", "aj('Market.Trades', 'Market.Trades', 'Sym')"]
+    with connect(tailrace) as connection:
+        for call in calls:
+            with pytest.raises(Exception, match="Out of Memory"):
+                fetch(connection, f"SELECT count(*) FROM {call}")
+        # Together these take more than the limit, so each must give its memory back.
+        for call in calls * 4:
+            assert fetch(connection, f"SELECT count(*) FROM {call} WHERE Id < 200000") == [
+                (200000,)
+            ]
+
+
 def test_a_cursor_is_committed_by_the_connection_that_read_it(tailrace):
     serve(tailrace)
     tailrace.load(
