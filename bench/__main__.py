@@ -68,7 +68,7 @@ def measure(options: argparse.Namespace, name: str) -> Iterator[Result]:
             for race in goal.races(data):
                 samples = race.run(options.runs)
                 for key, metric in race.metrics.items():
-                    yield Result(name, data.rows, metric, summarise(key, samples))
+                    yield Result(name, data.rows, options.runs, metric, summarise(key, samples))
 
 
 def main() -> None:

@@ -22,6 +22,7 @@ def row(result: Result) -> str:
         "; ".join(f"{name} {number(result.figures[name].median)}" for name in others),
         f"{number(result.ratio(others[0]))}x",
         f"{result.metric.goal:.3g}x" + ("" if result.is_met() else ", **missed**"),
+        str(result.runs),
     ]
     return f"| {' | '.join(cells)} |"
 
@@ -32,7 +33,7 @@ def growth_row(name: str, results: list[Result]) -> str:
         f" {each.figures[SUBJECT].memory_bytes / 2**20:.0f} MiB"
         for each in results
     ]
-    return f"| `{name}` | {results[0].rows:,} | {' | '.join(cells)} |"
+    return f"| `{name}` | {results[0].rows:,} | {' | '.join(cells)} | {results[0].runs} |"
 
 
 def tables(results: list[Result]) -> str:
@@ -45,13 +46,18 @@ def tables(results: list[Result]) -> str:
         if steps := [result for result in own if result.best_other() == "ten tenths"]:
             growth.append(growth_row(name, steps))
         if (races := [result for result in own if result not in steps]) and name not in SHAPES:
-            lines += ["", f"### `{name}`", "", "| work | Tailrace | MiB | others | ratio | goal |"]
-            lines += ["|---|---|---|---|---|---|", *map(row, races)]
+            lines += [
+                "",
+                f"### `{name}`",
+                "",
+                "| work | Tailrace | MiB | others | ratio | goal | runs |",
+            ]
+            lines += ["|---|---|---|---|---|---|---|", *map(row, races)]
     if growth:
         lines += ["", "### Growth", ""]
         lines += ["In brackets, the time as a multiple of that for a tenth of the rows.", ""]
-        lines += ["| workload | rows | ingest | intraday scan | merge | history scan |"]
-        lines += ["|---|---|---|---|---|---|", *growth]
+        lines += ["| workload | rows | ingest | intraday scan | merge | history scan | runs |"]
+        lines += ["|---|---|---|---|---|---|---|", *growth]
     return "\n".join(lines) + "\n"
 
 

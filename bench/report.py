@@ -25,6 +25,7 @@ class Figure:
 class Result:
     workload: str
     rows: int
+    runs: int
     metric: Metric
     figures: dict[str, Figure]
 
@@ -89,6 +90,7 @@ def load(file: Path) -> list[Result]:
         Result(
             each["workload"],
             each["rows"],
+            each["runs"],
             Metric(**each["metric"]),
             {name: Figure(**figure) for name, figure in each["figures"].items()},
         )

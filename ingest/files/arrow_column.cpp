@@ -105,6 +105,10 @@ std::optional<binlog::ColumnView> ArrowColumn::view(const ArrowSchema& schema,
       array.buffers[is_text ? 2 : 1] == nullptr) {
     return std::nullopt;
   }
+  // Flight leaves buffers where they lay in the message, and a view's offsets must be aligned.
+  if (is_text && reinterpret_cast<std::uintptr_t>(array.buffers[1]) % alignof(std::uint32_t) != 0) {
+    return std::nullopt;
+  }
   binlog::ColumnView column{.type = type};
   column.validity =
       array.null_count == 0 ? nullptr : static_cast<const std::uint8_t*>(array.buffers[0]);

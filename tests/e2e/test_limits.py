@@ -6,9 +6,11 @@ import shutil
 import pytest
 from fault_tables import limited
 
-from harness import table_xml
+from harness import cmake_setting, table_xml
 
-CAPPED = limited(resource.RLIMIT_DATA, 1 << 30)
+# A sanitizer maps terabytes for itself.
+IS_SANITIZED = "-fsanitize" in cmake_setting("CMAKE_CXX_FLAGS")
+CAPPED = {} if IS_SANITIZED else limited(resource.RLIMIT_DATA, 1 << 30)
 
 
 def with_setter(setter):
