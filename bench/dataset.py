@@ -42,7 +42,7 @@ class Root:
 
     def time(self, *arguments: str | Path) -> Finished:
         """The same, on a machine that has settled."""
-        settle()
+        settle(self.path, *(each for each in arguments if isinstance(each, Path)))
         return self.run(*arguments)
 
     def query(self, sql: str, *flags: str) -> tuple[Rows, dict[str, float], int]:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import IO, Self
 
 SUBJECT = "Tailrace"
 BUILD = Path(os.environ.get("TAILRACE_BUILD_DIR", Path(__file__).parents[1] / "build"))
@@ -126,23 +126,32 @@ def isolated[Result, **Arguments](
         return pool.submit(function, *args, **kwargs).result(), memory.peak_bytes
 
 
-def settle() -> None:
-    """Leaves nothing older to be written to the disk, and free memory that has just been used.
+def read_through(file: IO[bytes]) -> None:
+    with open(os.devnull, "wb") as nowhere:
+        while os.sendfile(nowhere.fileno(), file.fileno(), None, 1 << 30) > 0:
+            pass
+
+
+def settle(*inputs: Path) -> None:
+    """Leaves nothing older to be written, the inputs cached, and free memory that was just used.
 
     A virtual machine hands idle pages back to its host, and their next use costs several times
     as much. Reading a file that is one hole fills the page cache, and closing it frees the pages.
     """
     os.sync()
+    for path in inputs:
+        for each in filter(Path.is_file, [path, *path.rglob("*")]):
+            with each.open("rb") as file:
+                read_through(file)
     size = min(3 << 30, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 4)
-    with tempfile.TemporaryFile(dir=BUILD) as hole, open(os.devnull, "wb") as nowhere:
+    with tempfile.TemporaryFile(dir=BUILD) as hole:
         hole.truncate(size)
-        while os.sendfile(nowhere.fileno(), hole.fileno(), None, size) > 0:
-            pass
+        read_through(hole)
 
 
-def time_writing(work: Callable[[], object]) -> dict[str, float]:
+def time_writing(work: Callable[[], object], *inputs: Path) -> dict[str, float]:
     """Seconds until `work` returns, and until what it wrote is on the disk."""
-    settle()
+    settle(*inputs)
     start = time.perf_counter()
     work()
     visible = time.perf_counter() - start

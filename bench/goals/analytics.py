@@ -44,7 +44,7 @@ def polars_as_of(data: Dataset, key: str) -> Sample:
 def questdb_in_time_order(data: Dataset) -> Path:
     folder = data.fresh("questdb")
     with quest.serving(folder, data.questdb_files) as client:
-        quest.load(client, data.schema)
+        quest.load(client, data.questdb_files, data.schema)
         client.sql('CREATE TABLE s AS (t ORDER BY "Timestamp") TIMESTAMP("Timestamp")')
     return folder
 

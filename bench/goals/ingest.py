@@ -53,7 +53,7 @@ def with_duckdb(data: Dataset) -> Sample:
 def with_questdb(data: Dataset) -> Sample:
     folder = data.fresh("questdb")
     with quest.serving(folder, data.questdb_files) as client, MemoryWatch(client.pid) as memory:
-        figures = quest.load(client, data.schema)
+        figures = quest.load(client, data.questdb_files, data.schema)
 
     def answer() -> object:
         return duck.rows(None, data.fingerprint(f"read_parquet({quoted(quest.export(folder))})"))

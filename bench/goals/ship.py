@@ -42,7 +42,7 @@ def shipped(data: Dataset, compression: int, tls: tuple[Path, Path] | None) -> S
             f'token_file = "tokens/read-write"\ncompression = {compression}\n'
             + (f'ca_file = "{tls[0]}"\n' if tls else "")
         )
-        settle()
+        settle(data.logs)
         sending = run_program(BIN / "tailrace-ship", "--config", configuration, "--once")
         # The daemon has been ingesting all along; this waits for the rest, and a checkpoint.
         seconds = sending.seconds + root.run("ingest").seconds

@@ -66,7 +66,8 @@ def load(folder: Path, inputs: Path, format_name: str, schema: pa.Schema) -> dic
         session.query(f"CREATE TABLE bench.t ({columns}) ENGINE MergeTree ORDER BY tuple()")
         session.query("SYSTEM STOP MERGES bench.t")
         files = input_file(inputs / f"*.{format_name}", format_name, schema)
-        return time_writing(lambda: session.query(f"INSERT INTO bench.t SELECT * FROM {files}"))
+        sql = f"INSERT INTO bench.t SELECT * FROM {files}"
+        return time_writing(lambda: session.query(sql), *inputs.glob(f"*.{format_name}"))
 
 
 def rows(folder: Path, sql: str) -> list[tuple[Any, ...]]:
@@ -84,4 +85,4 @@ def write_parquet(folder: Path, group: str, file: Path) -> dict[str, float]:
         session.query("SET output_format_compression_level = 1")
         output = f"file({quoted(file)}, Parquet)"
         sql = f"INSERT INTO FUNCTION {output} SELECT * FROM bench.t ORDER BY {group}, _source, _seq"
-        return time_writing(lambda: session.query(sql))
+        return time_writing(lambda: session.query(sql), folder)

@@ -40,7 +40,7 @@ def time_query(database: Path | None, sql: str) -> tuple[float, list[tuple[Any, 
 def load_arrow(database: Path, files: list[Path]) -> dict[str, float]:
     with connect(database) as connection:
         connection.register("input", read_arrow(files))
-        return time_writing(lambda: connection.execute("CREATE TABLE t AS FROM input"))
+        return time_writing(lambda: connection.execute("CREATE TABLE t AS FROM input"), *files)
 
 
 def write_csv(files: list[Path], schema: pa.Schema, csv: Path) -> None:
@@ -59,7 +59,7 @@ def load_csv(database: Path, csv: Path, schema: pa.Schema) -> dict[str, float]:
         empty = connection.from_arrow(schema.empty_table())
         columns = dict(zip(empty.columns, map(str, empty.types), strict=True))
         reader = f"read_csv({quoted(csv)}, header = true, auto_detect = false, columns = {columns})"
-        return time_writing(lambda: connection.execute(f"CREATE TABLE t AS FROM {reader}"))
+        return time_writing(lambda: connection.execute(f"CREATE TABLE t AS FROM {reader}"), csv)
 
 
 def write_parquet(database: Path, group: str, file: Path) -> dict[str, float]:
@@ -67,4 +67,4 @@ def write_parquet(database: Path, group: str, file: Path) -> dict[str, float]:
         connection.execute("SET preserve_insertion_order = true")
         options = "COMPRESSION zstd, COMPRESSION_LEVEL 1, PARQUET_VERSION v2"
         sql = f"COPY (FROM t ORDER BY {group}, _source, _seq) TO {quoted(file)} ({options})"
-        return time_writing(lambda: connection.execute(sql))
+        return time_writing(lambda: connection.execute(sql), database)

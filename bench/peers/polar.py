@@ -16,7 +16,8 @@ def write_parquet(files: list[Path], group: str, file: Path) -> dict[str, float]
     return time_writing(
         lambda: frame.sort(group, maintain_order=True).write_parquet(
             file, compression="zstd", compression_level=1
-        )
+        ),
+        *files,
     )
 
 

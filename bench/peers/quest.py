@@ -118,14 +118,14 @@ def create(client: Client, table: str, schema: pa.Schema) -> None:
     client.sql(f"CREATE TABLE {table} ({columns})")
 
 
-def load(client: Client, schema: pa.Schema) -> dict[str, float]:
+def load(client: Client, inputs: Path, schema: pa.Schema) -> dict[str, float]:
     """A first load of some rows gives the JVM time to compile its loops."""
     insert = "INSERT ATOMIC INTO {} SELECT * FROM read_parquet('rows.parquet')"
     create(client, "warm_up", schema)
     client.sql(insert.format("warm_up") + f" LIMIT {10_000_000 // len(schema)}")
     client.sql("DROP TABLE warm_up")
     create(client, "t", schema)
-    return time_writing(lambda: client.sql(insert.format("t")))
+    return time_writing(lambda: client.sql(insert.format("t")), inputs)
 
 
 def export(folder: Path) -> Path:
