@@ -58,7 +58,6 @@ def local(data: Dataset) -> Sample:
 
 
 def races(data: Dataset) -> Iterator[Race]:
-    tls = make_certificate(data.fresh("tls").resolve())
     yield Race(
         {
             "seconds": Metric("shipped to synced", "s", 0.5),
@@ -70,9 +69,10 @@ def races(data: Dataset) -> Iterator[Race]:
             "a plain write": partial(plain_write, data, "logs", "intraday"),
         },
     )
+    if data.table != "Bench.Ticks":
+        return
+    tls = make_certificate(data.fresh("tls").resolve())
     for title, compression in [("shipped in TLS", 0), ("shipped in TLS and zstd", 1)]:
-        if data.table != "Bench.Ticks":
-            return
         yield Race(
             {"seconds": Metric(f"{title} to synced", "s", 0.5)},
             {
