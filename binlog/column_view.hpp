@@ -29,7 +29,7 @@ struct ColumnView {
   std::size_t dictionary_size = 0;
   const ColumnView* elements = nullptr;
 
-  bool is_null(std::size_t row) const {
+  [[gnu::always_inline]] bool is_null(std::size_t row) const {
     const std::size_t bit = validity_offset + row;
     return validity != nullptr && (validity[bit / 8] & (1U << (bit % 8))) == 0;
   }

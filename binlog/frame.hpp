@@ -1,6 +1,6 @@
 #pragma once
 
-// A frame's header and how rows are written into one. docs/log-format.md gives the bytes.
+// A frame's header. docs/log-format.md gives the bytes.
 
 #include <cstddef>
 #include <cstdint>
@@ -94,71 +94,5 @@ private:
     return static_cast<std::uint32_t>(io::checksum({bytes, checked_bytes}, log.seed()));
   }
 };
-
-/// The first byte of a column in a frame.
-inline constexpr std::uint8_t column_has_nulls = 1;
-inline constexpr std::uint8_t column_has_wide_lengths = 2;
-
-/// About how many bytes the column takes in a frame, and never fewer.
-inline std::size_t encoded_bytes(const ColumnView& column) {
-  const std::size_t base = 2 + (column.rows / 8);
-  if (column.type.is_fixed_width() || column.rows == 0) {
-    return base + (column.rows * width_bytes(column.type));
-  }
-  std::size_t size = 0;
-  if (column.codes != nullptr) {
-    for (std::size_t row = 0; row < column.rows; ++row) {
-      size += column.is_null(row) ? 0 : column.at<std::string_view>(row).size();
-    }
-  } else {
-    size = column.offsets[column.rows] - column.offsets[0];
-  }
-  return base + (4 * column.rows) +
-         (column.type.is_array ? encoded_bytes(column.elements->slice(column.offsets[0], size))
-                               : size);
-}
-
-template <class Length> void encode_lengths(const ColumnView& column, io::ByteBuffer& out) {
-  char* lengths = out.extend(column.rows * sizeof(Length));
-  const std::uint32_t* offsets = column.offsets;
-  for (std::size_t row = 0, rows = column.rows; row < rows; ++row) {
-    io::store(lengths + (row * sizeof(Length)),
-              static_cast<Length>(offsets[row + 1] - offsets[row]));
-  }
-}
-
-inline void encode_column(const ColumnView& column, io::ByteBuffer& out) {
-  if (column.codes != nullptr) {
-    ColumnBuffer plain(column.type);
-    plain.append(column);
-    encode_column(plain.view(), out);
-    return;
-  }
-  const bool is_fixed = column.type.is_fixed_width();
-  std::uint32_t length_bits = 0;
-  for (std::size_t row = 0; !is_fixed && row < column.rows; ++row) {
-    length_bits |= column.offsets[row + 1] - column.offsets[row];
-  }
-  const bool is_wide = length_bits > 0xFF;
-  ValidityBuffer validity;
-  validity.set_nulls(0, column);
-  out.put(static_cast<std::uint8_t>((validity.has_nulls() ? column_has_nulls : 0) |
-                                    (is_wide ? column_has_wide_lengths : 0)));
-  if (validity.has_nulls()) {
-    out.append({reinterpret_cast<const char*>(validity.bits(column.rows)), (column.rows + 7) / 8});
-  }
-  if (is_fixed) {
-    out.append({column.values, column.rows * width_bytes(column.type)});
-    return;
-  }
-  is_wide ? encode_lengths<std::uint32_t>(column, out) : encode_lengths<std::uint8_t>(column, out);
-  const std::uint32_t first = column.offsets[0];
-  const std::uint32_t size = column.offsets[column.rows] - first;
-  if (column.type.is_array) {
-    encode_column(column.elements->slice(first, size), out);
-  } else {
-    out.append({column.values + first, size});
-  }
-}
 
 } // namespace tailrace::binlog

@@ -12,16 +12,23 @@ namespace tailrace::binlog {
 class FrameDecoder {
 public:
   /// One view for each column of the layout. They point into the frame and this decoder, until
-  /// its next call. Throws an Error when the payload does not fit the layout.
+  /// its next call. Text may be dictionary-coded. Throws an Error when the payload does not fit the
+  /// layout.
   std::span<const ColumnView> decode(const LogLayout& layout, const Frame& frame);
 
 private:
   struct Scratch {
-    io::ByteBuffer offsets;
+    /// Offsets, or widened numbers.
+    io::ByteBuffer words;
     ColumnView elements;
   };
 
-  ColumnView decode_column(Type type, std::size_t rows, io::ByteReader& in);
+  ColumnView decode_column(Type type, std::size_t rows, std::uint8_t allowed_flags,
+                           io::ByteReader& in);
+  void decode_narrowed(ColumnView& column, io::ByteReader& in);
+  void decode_coded(ColumnView& column, io::ByteReader& in);
+  void decode_entries(ColumnView& column, std::size_t count, bool is_wide, io::ByteReader& in);
+  Scratch& next_scratch();
 
   std::vector<ColumnView> columns_;
   std::deque<Scratch> scratch_;

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "tailrace/binlog/frame_encoder.hpp"
 #include "tailrace/binlog/log_name.hpp"
 #include "tailrace/binlog/log_sync.hpp"
 #include "tailrace/io/posix_file_system.hpp"
@@ -67,9 +68,7 @@ public:
   void add_frame(FrameKind kind, const ColumnView* columns = nullptr, std::size_t rows = 0) {
     const std::size_t start = pending_.size();
     pending_.extend(FrameHeader::size_bytes);
-    for (std::size_t i = 0; rows > 0 && i < header_.layout.columns.size(); ++i) {
-      encode_column(columns[i], pending_);
-    }
+    encoder_.encode(columns, rows > 0 ? header_.layout.columns.size() : 0, pending_);
     const std::string_view payload = pending_.view().substr(start + FrameHeader::size_bytes);
     TAILRACE_ASSERT(rows <= max_frame_rows && payload.size() <= max_frame_bytes);
     const FrameHeader header{kind,
@@ -139,6 +138,7 @@ public:
   void release_buffer() {
     if (pending_.empty()) {
       pending_ = {};
+      encoder_ = {};
     }
   }
 
@@ -245,6 +245,7 @@ private:
   LogHeader header_;
   std::unique_ptr<io::File> lock_;
   std::unique_ptr<io::File> file_;
+  FrameEncoder encoder_;
   io::ByteBuffer pending_;
   LogPosition position_; ///< after the pending frames
   LogPosition synced_;

@@ -193,7 +193,7 @@ private:
                                  std::size_t rows) {
     std::size_t size = 0;
     for (const ColumnView& column : columns) {
-      size += encoded_bytes(column.slice(first, rows));
+      size += plain_bytes(column.slice(first, rows));
     }
     return size;
   }

@@ -1,12 +1,44 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "tailrace/binlog/column_view.hpp"
 #include "tailrace/io/bytes.hpp"
 
 namespace tailrace::binlog {
+
+/// The validity bits of at least 56 rows from `row`, a multiple of eight, or of all that are left.
+inline std::uint64_t validity_word(const ColumnView& column, std::size_t row) {
+  const std::size_t shift = column.validity_offset % 8;
+  const char* bits = reinterpret_cast<const char*>(column.validity) + (column.validity_offset / 8);
+  return io::load_short({bits + (row / 8), (shift + column.rows - row + 7) / 8}) >> shift;
+}
+
+/// Turns validity bits into bytes that vector code can mask with: all ones for a value, and zero
+/// for a null. It writes up to a multiple of eight.
+inline void spread_validity(const ColumnView column, std::int8_t* flags) {
+  for (std::size_t row = 0; row < column.rows; row += 8) {
+    const std::uint64_t eight = validity_word(column, row) & 0xFF;
+    const std::uint64_t own_bits = (eight * 0x0101'0101'0101'0101U) & 0x8040'2010'0804'0201U;
+    const std::uint64_t ones = ((own_bits + 0x7F7F'7F7F'7F7F'7F7FU) >> 7U) & 0x0101'0101'0101'0101U;
+    io::store(flags + row, ones * 0xFF);
+  }
+}
+
+/// Calls `take(first, count, flags)` for each stretch of a column that has validity bits, with the
+/// flags of `spread_validity`.
+template <class Take>
+[[gnu::always_inline]] inline void each_flagged_stretch(const ColumnView& column, Take take) {
+  std::array<std::int8_t, 512> flags;
+  for (std::size_t first = 0, rows = column.rows; first < rows; first += flags.size()) {
+    const std::size_t count = std::min(flags.size(), rows - first);
+    spread_validity(column.slice(first, count), flags.data());
+    take(first, count, flags);
+  }
+}
 
 /// The validity bits of a growing column. It costs nothing until a row is null.
 class ValidityBuffer {
@@ -19,23 +51,25 @@ public:
     bits_.as<std::uint8_t>()[row / 8] &= static_cast<std::uint8_t>(~(1U << (row % 8)));
   }
 
-  /// Takes over the nulls of `column`, whose first row becomes row `first`.
+  /// Takes over the nulls of `column`, whose first row becomes row `first`, past every null so far.
   void set_nulls(std::size_t first, const ColumnView& column) {
     if (column.validity == nullptr) {
       return;
     }
-    const std::size_t shift = column.validity_offset % 8;
-    const std::string_view source(reinterpret_cast<const char*>(column.validity) +
-                                      (column.validity_offset / 8),
-                                  (shift + column.rows + 7) / 8);
-    // Seven bytes at a time leave room in a word to shift them.
+    // Seven bytes at a time leave room in a word to shift them. The eighth is carried over, since
+    // loading it back would have to wait for the store.
+    std::optional<std::uint64_t> carried;
     for (std::size_t row = 0; row < column.rows; row += 56) {
       const std::size_t count = std::min<std::size_t>(56, column.rows - row);
-      const std::uint64_t valid = io::load_short(source.substr(row / 8)) >> shift;
-      if (const std::uint64_t nulls = ~valid & ((std::uint64_t{1} << count) - 1); nulls != 0) {
+      std::uint64_t nulls = ~validity_word(column, row) & ((std::uint64_t{1} << count) - 1);
+      if (!carried && nulls != 0) {
         cover(first + column.rows + 64);
-        char* target = bits_.data() + ((first + row) / 8);
-        io::store(target, io::load<std::uint64_t>(target) & ~(nulls << (first % 8)));
+        carried = static_cast<std::uint8_t>(~bits_.as<std::uint8_t>()[(first + row) / 8]);
+      }
+      if (carried) {
+        nulls = (nulls << (first % 8)) | *carried;
+        io::store(bits_.data() + ((first + row) / 8), ~nulls);
+        carried = nulls >> 56U;
       }
     }
   }

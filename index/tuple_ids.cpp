@@ -4,8 +4,8 @@
 
 #include <numeric>
 
+#include "tailrace/binlog/string_ids.hpp"
 #include "tailrace/storage/bounds.hpp"
-#include "tailrace/storage/string_ids.hpp"
 
 namespace tailrace::index {
 namespace {
@@ -82,7 +82,7 @@ std::optional<MixedCodes> mix_codes(std::span<const ColumnView> keys, std::size_
 
 /// Numbers the tuples of the keys up to one, as pairs: a tuple of those before, and a value.
 struct TupleIds::Level {
-  storage::StringIds values;
+  binlog::StringIds values;
   ankerl::unordered_dense::set<std::uint64_t> pairs;
   /// The pairs' numbers again, by tuple and value, while most combinations occur.
   std::vector<std::uint32_t> grid;

@@ -51,6 +51,13 @@ void Appender::write_block() {
   }
 }
 
+void Appender::fold_tail(Workspace& workspace) {
+  TAILRACE_ASSERT(block_ == nullptr);
+  workspace.block.reset(table_->columns);
+  writer_.fold_tail(workspace.block);
+  writer_.publish();
+}
+
 void Appender::publish() {
   write_block();
   writer_.publish();

@@ -44,6 +44,10 @@ public:
   void drop_rows(std::uint64_t end_row) { writer_.drop_rows(end_row); }
   void publish();
 
+  bool is_tail_full() const { return writer_.is_tail_full(); }
+  /// Publishes the same rows in fewer blocks. Call it only when all rows are published.
+  void fold_tail(Workspace& workspace);
+
 private:
   std::shared_ptr<const schema::Table> table_;
   storage::LocationWriter writer_;

@@ -32,6 +32,11 @@ LogFollower::Turn LogFollower::take_turn(Workspace& workspace, std::uint64_t bud
   budget_bytes_ = budget_bytes;
   turn_ = {};
   follow_schema();
+  // A full tail gets a turn of its own, so that the rows that filled it are shown first.
+  const auto should_fold = [&] { return appender_ && !open_ && appender_->is_tail_full(); };
+  if (should_fold()) {
+    appender_->fold_tail(workspace);
+  }
   Outcome outcome = Outcome::finished;
   while (outcome == Outcome::finished) {
     outcome = read_pending_logs();
@@ -41,7 +46,7 @@ LogFollower::Turn LogFollower::take_turn(Workspace& workspace, std::uint64_t bud
   } else {
     publish();
   }
-  turn_.has_more = outcome == Outcome::out_of_budget;
+  turn_.has_more = outcome == Outcome::out_of_budget || should_fold();
   return std::move(turn_);
 }
 
@@ -284,7 +289,10 @@ LogFollower::take_frame(Reading& reading, const binlog::Frame& frame, std::uint6
                ? Outcome::out_of_budget
                : block_at(reading, offset, error.cause(), "deploy a schema that can take the rows");
   }
-  turn_.log_bytes += binlog::FrameHeader::size_bytes + header.payload_bytes;
+  // A value costs work even when it is packed into less than a byte.
+  turn_.log_bytes += binlog::FrameHeader::size_bytes +
+                     std::max<std::size_t>(header.payload_bytes,
+                                           header.rows * reading.header.layout.columns.size());
   if (header.leaves_open()) {
     open_ = {reading.header.id, header.end(offset), first_row, reading.listener};
     return std::nullopt;

@@ -8,7 +8,7 @@ using namespace std::chrono_literals;
 /// Each has buffers of some megabytes, and this many keep ingestion under 256 MiB.
 constexpr std::size_t max_default_threads = 16;
 /// They mostly wait, and syncs that wait together share one journal commit.
-constexpr std::size_t checkpoint_threads = 8;
+constexpr std::size_t checkpoint_threads = 32;
 /// A backlog is synced as it goes, so that the disk works while the cores do.
 constexpr std::uint64_t checkpoint_after_bytes = 64 << 20;
 constexpr auto rest_after = 10min;

@@ -1,13 +1,10 @@
 #include "tailrace/storage/bounds.hpp"
 
-#include <array>
-
+#include "tailrace/binlog/validity_buffer.hpp"
 #include "tailrace/storage/vectorized.hpp"
 
 namespace tailrace::storage {
 namespace {
-
-constexpr std::size_t flag_step_rows = 512;
 
 /// Written without branches, so that the compiler makes vector code of it.
 template <class T, class Flag>
@@ -33,13 +30,11 @@ template <class T> TAILRACE_VECTORIZED Bounds typed_bounds(const binlog::ColumnV
     return flagged_bounds<T>(column, [](std::size_t) { return std::int8_t{-1}; });
   }
   Bounds bounds;
-  std::array<std::int8_t, flag_step_rows> flags;
-  for (std::size_t first = 0; first < column.rows; first += flags.size()) {
-    const binlog::ColumnView step =
-        column.slice(first, std::min(flags.size(), column.rows - first));
-    spread_validity(step, flags.data());
-    bounds.widen(flagged_bounds<T>(step, [&](std::size_t row) { return flags[row]; }));
-  }
+  each_flagged_stretch(column, [&](std::size_t first, std::size_t count,
+                                   const auto& flags) __attribute__((always_inline)) {
+    bounds.widen(
+        flagged_bounds<T>(column.slice(first, count), [&](std::size_t row) { return flags[row]; }));
+  });
   return bounds;
 }
 

@@ -1,4 +1,5 @@
 #include "tailrace/ingest/files/row_builder.hpp"
+#include "tailrace/binlog/frame_encoder.hpp"
 
 #include <fmt/format.h>
 
@@ -169,7 +170,7 @@ private:
     const auto size_bytes = [&](std::size_t first, std::size_t count) {
       std::size_t size = 0;
       for (const ColumnView& column : built_.rows.columns) {
-        size += binlog::encoded_bytes(column.slice(first, count));
+        size += binlog::plain_bytes(column.slice(first, count));
       }
       return size;
     };

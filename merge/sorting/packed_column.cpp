@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "tailrace/binlog/narrow_numbers.hpp"
 #include "tailrace/merge/sorting/shared_dictionary.hpp"
 #include "tailrace/storage/vectorized.hpp"
 
@@ -9,38 +10,14 @@ namespace tailrace::merge {
 namespace {
 
 using binlog::ColumnView;
+using binlog::with_word;
 
 bool is_number(binlog::Type type) {
   return type.is_fixed_width() && binlog::width_bytes(type) <= sizeof(std::uint64_t);
 }
 
-/// Numbers move as words of their width, whatever they mean.
-template <class Visitor> void with_word(std::size_t width, Visitor visitor) {
-  switch (width) {
-  case 1:
-    return visitor(std::uint8_t{});
-  case 2:
-    return visitor(std::uint16_t{});
-  case 4:
-    return visitor(std::uint32_t{});
-  default:
-    return visitor(std::uint64_t{});
-  }
-}
-
-/// The least word, taken as signed, and the distance to the greatest.
-template <class Word>
-TAILRACE_VECTORIZED std::pair<Word, Word> range_of(const char* values, std::size_t rows) {
-  using Signed = std::make_signed_t<Word>;
-  auto min = io::load<Signed>(values);
-  auto max = min;
-  for (std::size_t row = 0; row < rows; ++row) {
-    const auto value = io::load<Signed>(values + (row * sizeof(Word)));
-    min = value < min ? value : min;
-    max = value > max ? value : max;
-  }
-  return {static_cast<Word>(min),
-          static_cast<Word>(static_cast<Word>(max) - static_cast<Word>(min))};
+template <class Word> TAILRACE_VECTORIZED binlog::NumberRange range_in(const ColumnView& column) {
+  return binlog::range_of<Word>(column);
 }
 
 template <class From, class To>
@@ -96,17 +73,7 @@ void PackedColumn::unpack(const io::Mapping& spill, std::size_t first, std::size
     return;
   }
   with_word(binlog::width_bytes(type), [&]<class Word>(Word) {
-    Word* words = reinterpret_cast<Word*>(target);
-    const auto least = static_cast<Word>(base);
-    if (width == 0) {
-      std::fill_n(words, count, least);
-      return;
-    }
-    with_word(width, [&]<class Narrow>(Narrow) {
-      const auto* narrow = reinterpret_cast<const Narrow*>(source);
-      std::transform(narrow, narrow + count, words,
-                     [least](Narrow value) { return static_cast<Word>(least + value); });
-    });
+    binlog::widen_numbers(source, count, {base, width}, reinterpret_cast<Word*>(target));
   });
 }
 
@@ -144,14 +111,16 @@ PackedColumn ColumnMover::pack(const ColumnView& column, std::span<const std::ui
     if (are_few) {
       gather_words<Word, Word>(column.values, rows, 0, values_);
     }
-    const auto [least, distance] = are_few ? range_of<Word>(values_.data(), rows.size())
-                                           : range_of<Word>(column.values, column.rows);
+    const binlog::NumberRange range =
+        range_in<Word>({.type = column.type,
+                        .rows = are_few ? rows.size() : column.rows,
+                        .values = are_few ? values_.data() : column.values});
     values_.clear();
-    packed.base = least;
-    if (distance != 0) {
-      packed.width = std::bit_ceil((static_cast<std::size_t>(std::bit_width(distance)) + 7) / 8);
+    packed.base = range.least;
+    packed.width = range.width == 0 ? 0 : std::bit_ceil(range.width);
+    if (packed.width != 0) {
       with_word(packed.width, [&]<class Narrow>(Narrow) {
-        gather_words<Word, Narrow>(column.values, rows, least, values_);
+        gather_words<Word, Narrow>(column.values, rows, static_cast<Word>(range.least), values_);
       });
     }
   });
@@ -228,17 +197,26 @@ const std::uint8_t* ColumnMover::gather_validity(const ColumnView& column,
   if (column.validity == nullptr) {
     return nullptr;
   }
-  bits_.clear();
-  bool has_nulls = false;
-  for (std::size_t first = 0; first < rows.size(); first += 64) {
-    std::uint64_t nulls = 0;
-    for (std::size_t i = 0; i < std::min<std::size_t>(64, rows.size() - first); ++i) {
-      nulls |= std::uint64_t{column.is_null(rows[first + i])} << i;
+  flags_.resize(column.rows);
+  spread_validity(column, flags_.as<std::int8_t>());
+  const auto* flags = flags_.as<std::uint8_t>();
+  bits_.resize((rows.size() + 63) / 64 * 8);
+  auto* bits = bits_.as<std::uint8_t>();
+  std::fill_n(bits, bits_.size(), 0xFF);
+  unsigned all = 0xFF;
+  const auto gather_byte = [&](std::size_t first, std::size_t count) {
+    unsigned byte = 0xFFU << count;
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < count; ++i) {
+      byte |= flags[rows[first + i]] & (1U << i);
     }
-    has_nulls = has_nulls || nulls != 0;
-    bits_.put(~nulls);
+    bits[first / 8] = static_cast<std::uint8_t>(byte);
+    all &= byte;
+  };
+  for (std::size_t first = 0; first < rows.size(); first += 8) {
+    rows.size() - first >= 8 ? gather_byte(first, 8) : gather_byte(first, rows.size() - first);
   }
-  return has_nulls ? bits_.as<std::uint8_t>() : nullptr;
+  return all != 0xFF ? bits : nullptr;
 }
 
 } // namespace tailrace::merge

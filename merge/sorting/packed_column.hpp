@@ -58,6 +58,7 @@ private:
                                       std::span<const std::uint32_t> rows);
 
   io::ByteBuffer values_;
+  io::ByteBuffer flags_;
   io::ByteBuffer bits_;
   binlog::ValidityBuffer validity_;
   std::optional<binlog::ColumnBuffer> buffer_;

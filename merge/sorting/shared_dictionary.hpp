@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "tailrace/binlog/column_buffer.hpp"
-#include "tailrace/storage/string_ids.hpp"
+#include "tailrace/binlog/string_ids.hpp"
 
 namespace tailrace::merge {
 
@@ -29,7 +29,7 @@ public:
 
 private:
   std::mutex mutex_;
-  storage::StringIds ids_;
+  binlog::StringIds ids_;
   binlog::ColumnView entries_;
   bool always_;
   std::uint64_t max_bytes_;

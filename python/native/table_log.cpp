@@ -127,7 +127,7 @@ void TableLog::add(const ArrowSchema& schema, const ArrowArray& batch, std::uint
     unwritten_bytes_ > max_unwritten_bytes ? write_out() : drain(Transaction::more);
     encoder_->add(built.rows, partition_, Transaction::more);
     for (const binlog::ColumnView& column : built.rows.columns) {
-      unwritten_bytes_ += binlog::encoded_bytes(column);
+      unwritten_bytes_ += binlog::plain_bytes(column);
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 
+#include "tailrace/binlog/validity_buffer.hpp"
 #include "tailrace/ingest/files/cell_text.hpp"
 
 namespace tailrace::query {
@@ -138,6 +139,14 @@ void copy_codes(const ColumnView& column, duckdb::sel_t* codes, RowSpan rows) {
     copy_numbers<Code>(column.codes, codes, rows);
   }
   const auto null_code = static_cast<duckdb::sel_t>(column.dictionary_size);
+  if (column.validity != nullptr && rows.listed == nullptr) {
+    const auto mark = [=](std::size_t first, std::size_t count, const auto& flags) {
+      for (std::size_t i = 0; i < count; ++i) {
+        codes[first + i] = (codes[first + i] & flags[i]) | (null_code & ~flags[i]);
+      }
+    };
+    return each_flagged_stretch(column.slice(rows.first, rows.count), mark);
+  }
   for (std::size_t i = 0; column.validity != nullptr && i < rows.count; ++i) {
     codes[i] = column.is_null(rows[i]) ? null_code : codes[i];
   }

@@ -39,9 +39,12 @@ struct Levels {
     if (!column.type.is_array) {
       count = column.rows;
       max_definition = 1;
-      definitions.resize(column.validity != nullptr ? count : 0);
-      for (std::size_t row = 0; row < definitions.size(); ++row) {
-        definitions[row] = column.is_null(row) ? 0 : 1;
+      if (column.validity != nullptr) {
+        each_flagged_stretch(column, [&](std::size_t first, std::size_t rows, const auto& flags) {
+          definitions.resize(first + rows);
+          std::transform(flags.begin(), flags.begin() + rows, &definitions[first],
+                         [](std::int8_t flag) { return flag & 1; });
+        });
       }
       return column;
     }

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "tailrace/binlog/validity_buffer.hpp"
+
 namespace tailrace::storage {
 namespace {
 
@@ -26,11 +28,12 @@ std::size_t collect(const ColumnView& column, io::ByteBuffer& buffer, At word_at
     return rows;
   }
   std::size_t count = 0;
-  const ColumnView nulls = column; // a copy that the stores cannot alias
-  for (std::size_t row = 0; row < rows; ++row) {
-    words[count] = word_at(row);
-    count += nulls.is_null(row) ? 0 : 1;
-  }
+  each_flagged_stretch(column, [&](std::size_t first, std::size_t size, const auto& flags) {
+    for (std::size_t row = 0; row < size; ++row) {
+      words[count] = word_at(first + row);
+      count += flags[row] & 1;
+    }
+  });
   return count;
 }
 

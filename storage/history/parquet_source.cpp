@@ -179,14 +179,21 @@ private:
     }
   }
 
-  /// Moves the batch's values to their rows, with zeros for nulls.
+  /// Moves the batch's values to their rows. A null is left with no text, or with some number that
+  /// is zero or another row's.
   template <class T> void spread(T* values) const {
     auto left = static_cast<std::size_t>(values_);
+    if (left < levels_) {
+      values[left] = T{};
+    }
+    const std::int16_t present = present_;
     for (std::size_t row = levels_; row > left; --row) {
-      const bool is_present = definitions_[row - 1] == present_;
-      left -= is_present ? 1 : 0;
-      const std::array<T, 2> choices{T{}, values[left]};
-      values[row - 1] = choices[is_present ? 1 : 0];
+      const unsigned count = definitions_[row - 1] == present ? 1 : 0;
+      left -= count;
+      values[row - 1] = values[left];
+      if constexpr (std::is_same_v<T, parquet::ByteArray>) {
+        values[row - 1].len *= count;
+      }
     }
   }
 

@@ -16,7 +16,7 @@ namespace tailrace::storage {
 enum class Effort : std::uint8_t {
   quick,    ///< for values that hardly repeat
   text,     ///< for plain text, where most of a merge's time can go
-  thorough, ///< takes several times as long
+  thorough, ///< also looks for repeats of a single number, which takes longer
 };
 
 /// Use it from one thread at a time.

@@ -20,6 +20,12 @@ constexpr unsigned blocks_before_coding_again = 7;
 /// A block is closed once it has this much.
 constexpr std::size_t full_block_bytes = 8 << 20;
 
+/// Then all its entries fit in the codes that a block's dictionary has left.
+bool has_small_dictionary(const ColumnView& column) {
+  return column.codes != nullptr && column.code_bytes <= 2 &&
+         column.dictionary_size <= std::min(column.rows, max_dictionary_entries);
+}
+
 template <class T> std::string_view bytes_of(const T* values, std::size_t count = 1) {
   return {reinterpret_cast<const char*>(values), count * sizeof(T)};
 }
@@ -95,7 +101,8 @@ void ColumnBuilder::clear() {
 void ColumnBuilder::append(const ColumnView& values) {
   std::size_t done = 0;
   while (is_coded_ && done < values.rows) {
-    const std::size_t count = std::min(coding_step_rows, values.rows - done);
+    const std::size_t count =
+        std::min(has_small_dictionary(values) ? values.rows : coding_step_rows, values.rows - done);
     append_coded(values.slice(done, count));
     done += count;
     if (dictionary_.size() > max_dictionary_entries ||
@@ -113,12 +120,63 @@ void ColumnBuilder::append_coded(const ColumnView& values) {
   auto* codes = reinterpret_cast<std::uint16_t*>(codes_.extend(2 * values.rows));
   if (values.codes == nullptr) {
     dictionary_.ids_of(values, codes);
-    return;
+  } else if (has_small_dictionary(values)) {
+    values.code_bytes == 1 ? translate<std::uint8_t>(values, codes)
+                           : translate<std::uint16_t>(values, codes);
+  } else {
+    for (std::size_t row = 0; row < values.rows; ++row) {
+      codes[row] = static_cast<std::uint16_t>(
+          values.is_null(row) ? 0 : dictionary_.id_of(values.at<std::string_view>(row)));
+    }
   }
-  for (std::size_t row = 0; row < values.rows; ++row) {
-    codes[row] = static_cast<std::uint16_t>(
-        values.is_null(row) ? 0 : dictionary_.id_of(values.at<std::string_view>(row)));
+}
+
+// A block's dictionary has only entries that its rows use.
+template <class Code>
+void ColumnBuilder::translate(const ColumnView column, std::uint16_t* __restrict codes) {
+  const std::size_t entries = column.dictionary_size;
+  translations_.assign(entries + 1, 0);
+  std::uint16_t* table = translations_.data();
+  // Nulls take the place past the last entry.
+  const bool has_nulls = column.validity != nullptr;
+  const auto code_at = [&](std::size_t row) {
+    return io::load<Code>(column.codes + (row * sizeof(Code)));
+  };
+  if (has_nulls) {
+    each_flagged_stretch(column, [&](std::size_t first, std::size_t count, const auto& flags) {
+      for (std::size_t row = 0; row < count; ++row) {
+        codes[first + row] = static_cast<std::uint16_t>((code_at(first + row) & flags[row]) |
+                                                        (entries & ~flags[row]));
+      }
+    });
   }
+  const auto each_place = [&](std::size_t first, std::size_t end, auto take) {
+    for (std::size_t row = first; has_nulls && row < end; ++row) {
+      take(row, codes[row]);
+    }
+#pragma GCC unroll 4
+    for (std::size_t row = has_nulls ? end : first; row < end; ++row) {
+      take(row, code_at(row));
+    }
+  };
+  // A few entries are soon all seen.
+  const std::size_t look_rows = 16 * (entries + 1);
+  bool are_all_used = false;
+  for (std::size_t first = 0; first < column.rows && !are_all_used; first += look_rows) {
+    each_place(first, std::min(first + look_rows, column.rows),
+               [&](std::size_t, std::size_t place) { table[place] = 1; });
+    are_all_used = std::find(table, table + entries, 0) == table + entries;
+  }
+  table[entries] = 0;
+  if (are_all_used) {
+    dictionary_.ids_of(column.dictionary(), table);
+  }
+  for (std::size_t entry = 0; !are_all_used && entry < entries; ++entry) {
+    table[entry] =
+        static_cast<std::uint16_t>(table[entry] != 0 ? dictionary_.id_of(column.entry(entry)) : 0);
+  }
+  each_place(0, column.rows,
+             [&](std::size_t row, std::size_t place) { codes[row] = table[place]; });
 }
 
 ColumnView ColumnBuilder::view() {

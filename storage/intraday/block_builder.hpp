@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "tailrace/binlog/string_ids.hpp"
 #include "tailrace/storage/intraday/block.hpp"
-#include "tailrace/storage/string_ids.hpp"
 
 namespace tailrace::storage {
 
@@ -23,16 +23,19 @@ public:
 
 private:
   void append_coded(const binlog::ColumnView& values);
+  /// Looks up each entry of the rows' own dictionary once.
+  template <class Code> void translate(binlog::ColumnView column, std::uint16_t* codes);
 
   bool may_code_;
   bool is_coded_;
   /// After a dictionary outgrew its bound, this many blocks do not try again.
   unsigned plain_blocks_ = 0;
   binlog::ColumnBuffer plain_;
-  StringIds dictionary_;
+  binlog::StringIds dictionary_;
   binlog::ValidityBuffer validity_;
   io::ByteBuffer codes_;
   io::ByteBuffer narrow_codes_;
+  std::vector<std::uint16_t> translations_;
 };
 
 /// Gathers rows in memory and writes them as one block. It keeps its buffers from block to block.

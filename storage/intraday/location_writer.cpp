@@ -13,6 +13,10 @@ constexpr std::uint64_t max_tail_bytes = 2 << 20;
 /// Purge frees space a segment at a time.
 constexpr std::uint64_t full_segment_bytes = 512 << 20;
 
+bool is_large_tail(const Extent& tail) {
+  return tail.rows >= large_block_rows || tail.size_bytes >= max_tail_bytes;
+}
+
 } // namespace
 
 LocationWriter::LocationWriter(LocationStore& store, LocationState state)
@@ -23,14 +27,9 @@ LocationWriter::LocationWriter(LocationStore& store, LocationState state)
 void LocationWriter::append_rows(BlockBuilder& rows, const std::vector<schema::Column>& columns) {
   Extent& tail = state_.tail;
   const bool is_large = rows.rows() >= large_block_rows || rows.size_bytes() >= large_block_bytes;
-  if (tail.file != 0 &&
-      (is_large || tail.rows >= large_block_rows || tail.size_bytes >= max_tail_bytes)) {
-    fold({std::exchange(tail, {})}, columns, state_.segments);
-  } else if (tail.file != 0 && (tail.blocks >= max_tail_blocks || !owns(tail))) {
-    std::vector<Extent> folded;
-    fold({tail}, columns, folded);
-    TAILRACE_ASSERT(folded.size() == 1);
-    tail = folded.front();
+  if (tail.file != 0 && (is_large || is_tail_full() || !owns(tail))) {
+    BlockBuilder folded(columns);
+    fold_tail(folded, is_large);
   }
   const std::uint64_t first_row = std::exchange(state_.end_row, state_.end_row + rows.rows());
   if (is_large) {
@@ -41,6 +40,22 @@ void LocationWriter::append_rows(BlockBuilder& rows, const std::vector<schema::C
     tail = start_file(first_row);
   }
   append_to(tail, rows);
+}
+
+bool LocationWriter::is_tail_full() const {
+  return is_large_tail(state_.tail) || state_.tail.blocks >= max_tail_blocks;
+}
+
+void LocationWriter::fold_tail(BlockBuilder& empty, bool must_end) {
+  Extent& tail = state_.tail;
+  if (must_end || is_large_tail(tail)) {
+    fold({std::exchange(tail, {})}, empty, state_.segments);
+    return;
+  }
+  std::vector<Extent> folded;
+  fold({tail}, empty, folded);
+  TAILRACE_ASSERT(folded.size() == 1);
+  tail = folded.front();
 }
 
 Derived& LocationWriter::derived(const std::string& definition) {
@@ -59,7 +74,8 @@ void LocationWriter::append_derived(const std::string& definition, BlockBuilder&
   // Folding costs all the rows, so the more there are, the more small blocks it waits for.
   constexpr std::size_t max_extents = 8;
   if (total_blocks > 32 + (total_rows / 1024) || extents.size() > max_extents) {
-    fold(std::exchange(extents, {}), rows.columns(), extents);
+    BlockBuilder folded(rows.columns());
+    fold(std::exchange(extents, {}), folded, extents);
   }
   append_to(extents, rows, total_rows);
 }
@@ -98,9 +114,8 @@ void LocationWriter::append_to(std::vector<Extent>& extents, BlockBuilder& rows,
   append_to(extents.back(), rows);
 }
 
-void LocationWriter::fold(const std::vector<Extent>& extents,
-                          const std::vector<schema::Column>& columns, std::vector<Extent>& target) {
-  BlockBuilder folded(columns);
+void LocationWriter::fold(const std::vector<Extent>& extents, BlockBuilder& folded,
+                          std::vector<Extent>& target) {
   std::uint64_t end_row = extents.front().first_row;
   for (const Block& block : read_blocks(store_->root(), store_->location(), extents)) {
     if (!folded.has_room_for(block.rows())) {

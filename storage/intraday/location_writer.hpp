@@ -26,6 +26,12 @@ public:
   /// Appends the builder's rows, and leaves it empty. `columns` are the newest schema's.
   void append_rows(BlockBuilder& rows, const std::vector<schema::Column>& columns);
 
+  /// Whether the next rows would have to wait for `fold_tail`.
+  bool is_tail_full() const;
+  /// Writes the tail's blocks again as one, through a builder with the newest schema's columns.
+  /// They go to a segment when they are large, or must.
+  void fold_tail(BlockBuilder& empty, bool must_end = false);
+
   /// The entry for a definition, added if it is missing. Valid until the next one is added.
   Derived& derived(const std::string& definition);
   /// Appends the builder's rows to derived blocks, and leaves it empty.
@@ -42,8 +48,7 @@ private:
   void append_to(Extent& extent, BlockBuilder& rows);
   void append_to(std::vector<Extent>& extents, BlockBuilder& rows, std::uint64_t first_row);
   /// Writes the rows of `extents` again, in as few blocks as they fit, at the end of `target`.
-  void fold(const std::vector<Extent>& extents, const std::vector<schema::Column>& columns,
-            std::vector<Extent>& target);
+  void fold(const std::vector<Extent>& extents, BlockBuilder& folded, std::vector<Extent>& target);
 
   LocationStore* store_;
   LocationState state_;

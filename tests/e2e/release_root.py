@@ -22,6 +22,8 @@ EXTRA = """<Column name="Money" dataType="BigDecimal" precision="20" scale="4"/>
 <DataIndexes><DataIndex columns="Id"/></DataIndexes>
 <ImportState importStateType="ImportStatePartitionIndex" stateUpdateCall="newRow(Sym)"/>
 <ImportState importStateType="LastByTableImportState" stateUpdateCall="newRow(Sym)"/>"""
+# With this many of each row, a frame has narrowed numbers and dictionaries.
+PACKED_COPIES = 4
 QUERIES = [
     f"SELECT *, _source, _seq FROM {TABLE} ORDER BY Date, _source, _seq",
     f"SELECT Id FROM historical('{TABLE}') ORDER BY 1",
@@ -65,8 +67,10 @@ def fill(tailrace):
     tailrace.sql(QUERIES[-1], "--commit", "job")
     add("import", "--source", "late", day=2, first=60)
     answers = {query: tailrace.query(query)[0] for query in QUERIES}
-    # This log is left for the later release to take in.
+    # These logs are left for the later release to take in.
     add("log", "write", "--source", "unread", day=3, first=70)
+    packed = tailrace.file("packed.jsonl", events(3, 80) * PACKED_COPIES)
+    tailrace.run("log", "write", "--source", "packed", TABLE, packed)
     return answers
 
 

@@ -3,6 +3,7 @@
 import resource
 import shutil
 
+import pyarrow.parquet as pq
 import pytest
 from fault_tables import limited
 
@@ -125,3 +126,9 @@ def test_a_partition_of_more_than_two_billion_rows_works(tailrace, bulk):
     assert tailrace.value("SELECT count(*) FROM Test.T") == rows
     last = f"SELECT _seq, V FROM Test.T WHERE _seq >= {rows - 2} ORDER BY _seq"
     assert tailrace.sql(last) == [(rows - 2, 0), (rows - 1, 1)]
+    assert f"merged {rows} rows" in tailrace.run("merge", "Test.T", "day").stdout
+    merged = "historical('Test.T')"
+    assert tailrace.value(f"SELECT count(*) FROM {merged}") == rows
+    assert tailrace.sql(last.replace("Test.T", merged)) == [(rows - 2, 0), (rows - 1, 1)]
+    [file] = tailrace.root.glob("historical/**/*.parquet")
+    assert pq.read_metadata(file).num_rows == rows

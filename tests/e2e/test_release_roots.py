@@ -7,7 +7,7 @@ import tarfile
 import pytest
 
 from harness import table_xml
-from release_root import RELEASES, TABLE
+from release_root import PACKED_COPIES, RELEASES, TABLE
 
 
 def test_this_release_has_left_a_root(tailrace):
@@ -31,10 +31,12 @@ def test_an_earlier_root_gives_its_answers_and_goes_on(tailrace, archive):
 
     for command in ["ingest", "rebuild", "merge", "remerge", "purge"]:
         tailrace.run(command, TABLE, *(["2024-01-03"] if command == "rebuild" else []))
-    ids = [n for n in range(80) if n // 10 not in (1, 5)]
+    ids = [n for n in range(80) if n // 10 not in (1, 5)] + sorted([*range(80, 90)] * PACKED_COPIES)
     assert tailrace.sql(f"SELECT Id FROM historical('{TABLE}') ORDER BY 1") == [(n,) for n in ids]
     query, rows = next(iter(answers.items()))
     assert [row for row in tailrace.query(query)[0] if row["Id"] < 70] == rows
+    packed = f"SELECT DISTINCT Sym, Short, epoch_ns(Timestamp) % 1000 FROM {TABLE} WHERE Id = 82"
+    assert tailrace.sql(packed) == [("Ä", 24600, 82)]
     tailrace.run("status")
 
 

@@ -24,14 +24,16 @@ const schema::Table& values_table() {
 
 /// An input is a byte that picks the format, a byte of rows, and a frame's payload.
 std::vector<std::string> listener_seeds() {
-  constexpr char rows = 4;
   std::vector<std::string> seeds;
-  for (const schema::LogFormat& format : schema::log_formats(values_table())) {
-    std::string seed{static_cast<char>(seeds.size()), rows};
-    for (const binlog::LogColumn& column : format.layout.columns) {
-      seed += sample_column(column.type, rows);
+  const auto& formats = schema::log_formats(values_table());
+  for (std::size_t format = 0; format < formats.size(); ++format) {
+    for (const char rows : {char{4}, char{40}}) { // too few to be packed, and enough
+      std::string seed{static_cast<char>(format), rows};
+      for (const binlog::LogColumn& column : formats[format].layout.columns) {
+        seed += sample_column(column.type, rows);
+      }
+      seeds.push_back(seed);
     }
-    seeds.push_back(seed);
   }
   return seeds;
 }

@@ -1,6 +1,6 @@
 #include "tailrace/tests/fuzz/targets.hpp"
 
-#include "tailrace/binlog/frame.hpp"
+#include "tailrace/binlog/frame_encoder.hpp"
 
 namespace tailrace::io {
 
@@ -64,7 +64,8 @@ std::string sample_column(binlog::Type type, std::size_t rows) {
     push_sample(column, row);
   }
   io::ByteBuffer encoded;
-  binlog::encode_column(column.view(), encoded);
+  const binlog::ColumnView view = column.view();
+  binlog::FrameEncoder().encode(&view, 1, encoded);
   return std::string(encoded.view());
 }
 

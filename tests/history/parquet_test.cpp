@@ -1,8 +1,8 @@
 #include <catch2/catch_test_macros.hpp>
 
+#include "tailrace/binlog/string_ids.hpp"
 #include "tailrace/storage/history/parquet_source.hpp"
 #include "tailrace/storage/history/parquet_writer.hpp"
-#include "tailrace/storage/string_ids.hpp"
 #include "tailrace/tests/support/random_columns.hpp"
 #include "tailrace/tests/support/simulated_disk.hpp"
 
@@ -54,7 +54,7 @@ TEST_CASE("dictionary-coded text reads back") {
     binlog::ColumnBuffer buffer({binlog::Scalar::string});
     testing::RandomValues(random).add_to(buffer, round < 2 ? 200000 : random.between(1, 3000));
     const ColumnView plain = buffer.view();
-    StringIds ids(plain.type);
+    binlog::StringIds ids(plain.type);
     std::vector<std::uint32_t> codes(plain.rows);
     ids.ids_of(plain, codes.data());
     const ColumnView entries = ids.entries();

@@ -5,9 +5,12 @@
 
 #include <map>
 #include <random>
+#include <set>
 
+#include "tailrace/binlog/string_ids.hpp"
 #include "tailrace/storage/bounds.hpp"
-#include "tailrace/storage/string_ids.hpp"
+#include "tailrace/storage/intraday/block_builder.hpp"
+#include "tailrace/tests/support/random_columns.hpp"
 
 namespace tailrace::storage {
 namespace {
@@ -42,7 +45,7 @@ TEST_CASE("strings are numbered in order of appearance, even when only a size or
                           [&] { return std::array{'\0', '\7', '\12', '\13'}.at(random() % 4); });
     return std::string_view(text);
   };
-  StringIds ids;
+  binlog::StringIds ids;
   std::map<std::string, std::size_t, std::less<>> model;
   for (int turn = 0; turn < 3; ++turn) {
     ColumnBuffer column = random_column(Scalar::bytes, random, make);
@@ -58,6 +61,33 @@ TEST_CASE("strings are numbered in order of appearance, even when only a size or
     REQUIRE(found == expected);
     REQUIRE(ids.size() == model.size());
   }
+}
+
+TEST_CASE("a block takes coded text with its values, and only the entries that its rows use") {
+  std::mt19937_64 random(GENERATE(range(0U, 40U)));
+  ColumnBuilder builder({1, "Text", {Scalar::bytes}});
+  ColumnBuffer expected({Scalar::bytes});
+  std::set<std::string> used;
+  for (int batch = 0; batch < 3; ++batch) {
+    const std::size_t distinct = 1 + (random() % (batch == 0 ? 700 : 20));
+    std::string text;
+    ColumnBuffer plain = random_column(Scalar::bytes, random, [&]() -> std::string_view {
+      return text = std::to_string(random() % distinct);
+    });
+    ColumnBuilder coder({1, "Text", {Scalar::bytes}});
+    coder.append(plain.view());
+    const std::size_t first = random() % 2 == 0 ? 0 : plain.rows() / 3;
+    const ColumnView coded = coder.view().slice(first, plain.rows() - first);
+    builder.append(coded);
+    expected.append(coded);
+    for (std::size_t row = 0; row < coded.rows; ++row) {
+      if (!coded.is_null(row)) {
+        used.emplace(coded.at<std::string_view>(row));
+      }
+    }
+  }
+  CHECK(testing::exact_texts(builder.view()) == testing::exact_texts(expected.view()));
+  CHECK(builder.view().dictionary_size == used.size());
 }
 
 TEST_CASE("bounds leave out the nulls, and a copy keeps them") {

@@ -3,10 +3,10 @@
 #include <mutex>
 #include <numeric>
 
+#include "tailrace/binlog/string_ids.hpp"
 #include "tailrace/merge/row_hashes.hpp"
 #include "tailrace/merge/sorting/row_sorter.hpp"
 #include "tailrace/schema/declarations.hpp"
-#include "tailrace/storage/string_ids.hpp"
 #include "tailrace/tests/support/random_columns.hpp"
 #include "tailrace/tests/support/simulated_disk.hpp"
 
@@ -35,7 +35,7 @@ std::weak_ordering compare(const ColumnView& column, std::size_t a, std::size_t 
 }
 
 storage::MappedColumn dictionary_coded(ColumnView column) {
-  const auto owner = std::make_shared<std::pair<storage::StringIds, std::vector<std::uint32_t>>>(
+  const auto owner = std::make_shared<std::pair<binlog::StringIds, std::vector<std::uint32_t>>>(
       column.type, column.rows);
   owner->first.ids_of(column, owner->second.data());
   owner->first.id_of("unused");

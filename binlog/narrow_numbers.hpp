@@ -1,0 +1,95 @@
+#pragma once
+
+// Numbers that lie close together, kept as their distances from the least in fewer bytes.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "tailrace/binlog/validity_buffer.hpp"
+
+namespace tailrace::binlog {
+
+/// Numbers move as unsigned words of their width, whatever they mean.
+template <class Visitor> void with_word(std::size_t width, Visitor visitor) {
+  switch (width) {
+  case 1:
+    return visitor(std::uint8_t{});
+  case 2:
+    return visitor(std::uint16_t{});
+  case 4:
+    return visitor(std::uint32_t{});
+  default:
+    return visitor(std::uint64_t{});
+  }
+}
+
+struct NumberRange {
+  /// The least word, with words taken as signed.
+  std::uint64_t least = 0;
+  /// Bytes that hold the distance from there to the greatest, from 0 to 8.
+  std::size_t width = 0;
+};
+
+/// Of the rows that are not null. Written without branches, so that it can become vector code.
+template <class Word> [[gnu::always_inline]] inline NumberRange range_of(const ColumnView& column) {
+  using Signed = std::make_signed_t<Word>;
+  using Limits = std::numeric_limits<Signed>;
+  Signed min = Limits::max();
+  Signed max = Limits::min();
+  const auto take = [&, values = column.values](std::size_t row, Signed mask) {
+    const auto value = static_cast<Signed>(io::load<Signed>(values + (row * sizeof(Word))) & mask);
+    min = std::min(min, static_cast<Signed>(value | (Limits::max() & ~mask)));
+    max = std::max(max, static_cast<Signed>(value | (Limits::min() & ~mask)));
+  };
+  if (column.validity == nullptr) {
+    for (std::size_t row = 0; row < column.rows; ++row) {
+      take(row, -1);
+    }
+  } else {
+    each_flagged_stretch(column, [&](std::size_t first, std::size_t count, const auto& flags) {
+      for (std::size_t row = 0; row < count; ++row) {
+        take(first + row, flags[row]);
+      }
+    });
+  }
+  if (min >= max) {
+    return {min == max ? static_cast<Word>(min) : Word{0}, 0};
+  }
+  const std::uint64_t distance = static_cast<Word>(static_cast<Word>(max) - static_cast<Word>(min));
+  NumberRange range{static_cast<Word>(min), 1};
+  while (range.width < sizeof(Word) && distance >> (8 * range.width) != 0) {
+    ++range.width;
+  }
+  return range;
+}
+
+/// Writes `count` whole words from their distances, which need no alignment.
+template <class Word>
+void widen_numbers(const char* distances, std::size_t count, NumberRange range,
+                   Word* __restrict words) {
+  const auto least = static_cast<Word>(range.least);
+  if (range.width == 0) {
+    std::fill_n(words, count, least);
+    return;
+  }
+  if ((range.width & (range.width - 1)) != 0) {
+    const std::uint64_t mask = (std::uint64_t{1} << (8 * range.width)) - 1;
+    const std::size_t size = count * range.width;
+    for (std::size_t offset = 0; offset < size; offset += range.width) {
+      *words++ =
+          static_cast<Word>(least + (io::load_short({distances + offset, size - offset}) & mask));
+    }
+    return;
+  }
+  with_word(range.width, [&](auto narrow) {
+    for (std::size_t row = 0; row < count; ++row) {
+      words[row] =
+          static_cast<Word>(least + io::load<decltype(narrow)>(distances + (row * sizeof narrow)));
+    }
+  });
+}
+
+} // namespace tailrace::binlog
