@@ -11,16 +11,16 @@ namespace {
 
 /// From the mirrors' folder.
 constexpr int levels_to_root = 2;
-
-io::Path mirror_folder(const io::Root& root) { return root.logs() / "shipped"; }
+/// The disk is set to work on each full stretch of this size, ahead of the sync.
+constexpr std::uint64_t writeback_bytes = 4 << 20;
 
 } // namespace
 
-void make_mirror_folder(const io::Root& root, bool was_made) {
-  if (!was_made || !root.fs().stat(mirror_folder(root))) {
-    io::make_directories(root.fs(), mirror_folder(root));
-    io::sync_names(root.fs(), root.logs(), levels_to_root - 1);
-  }
+io::Path mirror_folder(const io::Root& root) { return root.logs() / "shipped"; }
+
+void make_mirror_folder(const io::Root& root) {
+  io::make_directories(root.fs(), mirror_folder(root));
+  io::sync_names(root.fs(), root.logs(), levels_to_root - 1);
 }
 
 // The name is that of a log, since compression and retention go by names. Two hosts may use one
@@ -78,8 +78,9 @@ void Mirror::append(std::string_view frames) {
   const Mark end = mark_after(mark_, id_, frames);
   const auto lock = lock_while_held();
   file_->write_at(mark_.position.offset, frames);
-  if (frames.size() >= batch_bytes) {
-    file_->start_writeback(mark_.position.offset, frames.size());
+  const std::uint64_t from = mark_.position.offset / writeback_bytes * writeback_bytes;
+  if (const std::uint64_t to = end.position.offset / writeback_bytes * writeback_bytes; to > from) {
+    file_->start_writeback(from, to - from);
   }
   mark_ = end;
 }

@@ -9,11 +9,11 @@
 
 namespace tailrace::ship {
 
-/// `<root>/logs/shipped/`, and in it a name that holds the log's id.
+io::Path mirror_folder(const io::Root& root);
+/// Creates it, and makes its name durable.
+void make_mirror_folder(const io::Root& root);
+/// A name in that folder that holds the log's id.
 io::Path mirror_path(const io::Root& root, const binlog::LogHeader& header);
-
-/// Makes the mirrors' folder durable. `was_made` saves the syncs, if it is still there.
-void make_mirror_folder(const io::Root& root, bool was_made);
 
 /// One conversation's hold on the server's copy of a log. A later `resume` of the same log takes
 /// the hold over, so a connection that died unnoticed keeps nobody waiting. After a throw the

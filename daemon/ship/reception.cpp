@@ -51,6 +51,15 @@ Mirror MirrorFolder::mirror_of(const binlog::LogHeader& header) {
   return {root_, path, header.id, shared};
 }
 
+void MirrorFolder::make_durable() {
+  const std::scoped_lock lock(making_mutex_);
+  if (!is_durable_ || !root_.fs().stat(mirror_folder(root_))) {
+    is_durable_ = false;
+    make_mirror_folder(root_);
+    is_durable_ = true;
+  }
+}
+
 void MirrorFolder::notice_host(const binlog::Location& location, const std::string& host) {
   const std::scoped_lock lock(hosts_mutex_);
   if (const auto warning = record_source_host(root_, location, host, binlog::system_nanos())) {
@@ -86,8 +95,7 @@ void Reception::begin(const std::string& header, const Mark& from) {
       delivery.mirror.reset();
     } else if (delivery.receipt.standing == Standing::absent) {
       folder_->notice_host(delivery.location, host_);
-      make_mirror_folder(folder_->root_, std::exchange(has_made_folder_, false));
-      has_made_folder_ = true;
+      folder_->make_durable();
       delivery.mirror->create(header);
     }
   });

@@ -24,6 +24,7 @@ private:
   friend class Reception;
 
   Mirror mirror_of(const binlog::LogHeader& header);
+  void make_durable();
   void notice_host(const binlog::Location& location, const std::string& host);
 
   io::Root root_;
@@ -31,6 +32,8 @@ private:
   std::mutex mutex_;
   std::map<io::Path, std::shared_ptr<Mirror::Shared>> mirrors_;
   std::mutex hosts_mutex_;
+  std::mutex making_mutex_;
+  bool is_durable_ = false;
   std::atomic<std::uint64_t> appended_bytes_ = 0;
   std::atomic<std::uint64_t> refusals_ = 0;
 };
@@ -61,7 +64,6 @@ private:
   MirrorFolder* folder_;
   std::string host_;
   std::vector<Delivery> deliveries_;
-  bool has_made_folder_ = false;
   /// The sender keeps trying, and the log should not fill with one message.
   std::set<std::string> reported_;
 };

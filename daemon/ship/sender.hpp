@@ -23,7 +23,7 @@ struct Lag {
 /// the server says where to resume. One thread sends, and any may make the other calls.
 class Sender {
 public:
-  static constexpr std::uint64_t default_round_bytes = std::uint64_t{64} << 20U;
+  static constexpr std::uint64_t default_round_bytes = std::uint64_t{256} << 20U;
 
   /// The logs must outlive it. `report` is told of each new problem.
   Sender(LocalLogs& logs, ingest::Report report, std::uint64_t round_bytes = default_round_bytes)
