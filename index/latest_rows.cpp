@@ -44,26 +44,4 @@ std::vector<RowRef> LatestRows::winners(std::size_t contest) const {
   return refs;
 }
 
-binlog::ColumnBuffer gather_rows(binlog::Type type, std::span<const binlog::ColumnView> parts,
-                                 std::span<const RowRef> rows) {
-  binlog::ColumnBuffer values(type);
-  binlog::visit(type.scalar, [&]<class T>(T) {
-    for (std::size_t i = 0; i < rows.size(); ++i) {
-      const RowRef ref = rows[i];
-      if (const RowRef later = rows[std::min(i + 16, rows.size() - 1)];
-          type.is_fixed_width() && !later.is_none()) {
-        __builtin_prefetch(parts[later.part].values + (later.row * sizeof(T)));
-      }
-      if (ref.is_none() || parts[ref.part].is_null(ref.row)) {
-        values.push_null();
-      } else if (type.is_array) {
-        values.push_row(parts[ref.part], ref.row);
-      } else {
-        values.push(parts[ref.part].at<T>(ref.row));
-      }
-    }
-  });
-  return values;
-}
-
 } // namespace tailrace::index

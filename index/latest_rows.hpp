@@ -8,18 +8,9 @@
 #include <vector>
 
 #include "tailrace/index/key_table.hpp"
+#include "tailrace/index/row_refs.hpp"
 
 namespace tailrace::index {
-
-/// A row of one of several blocks or row groups.
-struct RowRef {
-  static constexpr std::uint32_t no_part = ~std::uint32_t{0};
-
-  std::uint32_t part = no_part;
-  std::uint32_t row = 0;
-
-  bool is_none() const { return part == no_part; }
-};
 
 /// A row, and how late it is: by its time, and then by its place in row order.
 struct RankedRow {
@@ -73,10 +64,5 @@ private:
   std::vector<std::uint32_t> numbers_;
   std::vector<std::vector<RankedRow>> winners_;
 };
-
-/// The listed rows of the parts' columns; null for no row. Only the columns that are listed need
-/// be set.
-binlog::ColumnBuffer gather_rows(binlog::Type type, std::span<const binlog::ColumnView> parts,
-                                 std::span<const RowRef> rows);
 
 } // namespace tailrace::index

@@ -3,8 +3,12 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <numeric>
+#include <ranges>
 
 #include "tailrace/index/key_table.hpp"
+#include "tailrace/index/row_refs.hpp"
+#include "tailrace/merge/parallel.hpp"
 #include "tailrace/query/batch.hpp"
 
 namespace tailrace::query {
@@ -15,57 +19,8 @@ using binlog::ColumnView;
 
 constexpr std::size_t slice_rows = 32768;
 
-/// A row of the input.
-struct Place {
-  std::uint32_t unit;
-  std::uint32_t row;
-};
-
-/// Nearly every row misses the cache, so each is asked for this far ahead.
-constexpr std::size_t prefetch_lead = 32;
-
-template <class T>
-void gather_numbers(std::span<const ColumnView> columns, std::span<const Place> places,
-                    ColumnBuffer& result) {
-  std::vector<const char*> values;
-  bool has_nulls = false;
-  for (const ColumnView& column : columns) {
-    values.push_back(column.values);
-    has_nulls |= column.validity != nullptr;
-  }
-  const auto address = [&](std::size_t i) {
-    return values[places[i].unit] + (places[i].row * sizeof(T));
-  };
-  const auto gathered = std::make_unique_for_overwrite<T[]>(places.size());
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    __builtin_prefetch(address(std::min(i + prefetch_lead, places.size() - 1)));
-    gathered[i] = io::load<T>(address(i));
-  }
-  binlog::ValidityBuffer validity;
-  for (std::size_t i = 0; has_nulls && i < places.size(); ++i) {
-    if (columns[places[i].unit].is_null(places[i].row)) {
-      validity.set_null(i);
-    }
-  }
-  result.append({.type = result.type(),
-                 .rows = places.size(),
-                 .validity = validity.bits(places.size()),
-                 .values = reinterpret_cast<const char*>(gathered.get())});
-}
-
-void gather_text(std::span<const ColumnView> columns, std::span<const Place> places,
-                 ColumnBuffer& result) {
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    const Place ahead = places[std::min(i + prefetch_lead, places.size() - 1)];
-    const ColumnView& later = columns[ahead.unit];
-    __builtin_prefetch(later.codes != nullptr
-                           ? later.codes + (ahead.row * later.code_bytes)
-                           : static_cast<const void*>(later.offsets + ahead.row));
-    const ColumnView& column = columns[places[i].unit];
-    column.is_null(places[i].row) ? result.push_null()
-                                  : result.push(column.at<std::string_view>(places[i].row));
-  }
-}
+/// A row of the input. Its part is a unit.
+using Place = index::RowRef;
 
 /// One run of the sort, shared by the threads that take its slices.
 class Sort {
@@ -92,7 +47,7 @@ public:
         sorted_[task].run([&] { sort_groups_starting_in(task); });
       }
     }
-    const std::span<const Place> places(places_.get() + first, end - first);
+    const std::span<const Place> places(places_ + first, end - first);
     std::vector<storage::MappedColumn> columns(shape_.fields.size());
     const std::vector<std::uint32_t> taken = rows_by_unit(places);
     for (const Field field : fields_) {
@@ -157,39 +112,87 @@ private:
     return *unit.batch;
   }
 
+  /// Units next to each other, which one thread counts and then places.
+  struct Share {
+    std::uint32_t first_unit;
+    index::KeyTable keys;
+    /// By unit, the number of each row's key in `keys`.
+    std::vector<std::vector<std::uint32_t>> numbers;
+    /// By key number: first how many rows it has, and then where the next one goes.
+    std::vector<std::size_t> next;
+  };
+
   /// A counting sort on the rank of each row's key.
   void place_rows() {
+    const std::vector<binlog::Type> types = types_of(shape_, grouping_fields());
+    std::vector<Share> shares;
+    for (std::size_t count = input_.workers(), i = 0; i < count; ++i) {
+      const std::size_t first = units_.size() * i / count;
+      shares.emplace_back(first, index::KeyTable(types))
+          .numbers.resize((units_.size() * (i + 1) / count) - first);
+    }
+    merge::run_in_parallel(shares.size(), shares.size(),
+                           [&](std::size_t, std::size_t i) { count_rows(shares[i]); });
+    find_starts(shares, index::KeyTable(types));
+    // Left unset, so that each page is first touched by the thread that fills it.
+    place_bytes_.resize(place_count() * sizeof(Place));
+    places_ = place_bytes_.as<Place>();
+    merge::run_in_parallel(shares.size(), shares.size(),
+                           [&](std::size_t, std::size_t i) { put_in_place(shares[i]); });
+  }
+
+  void count_rows(Share& share) {
     const std::vector<Field> fields = grouping_fields();
-    index::KeyTable keys(types_of(shape_, fields));
-    std::vector<std::vector<std::uint32_t>> numbers(units_.size());
-    std::vector<std::size_t> next;
-    for (std::size_t unit = 0; unit < units_.size(); ++unit) {
-      if (Batch& batch = open(unit); batch.count() > 0) {
-        numbers[unit] = keys.add(batch.columns(fields), batch.passing_rows());
-        next.resize(keys.size());
-        for (const std::uint32_t number : numbers[unit]) {
-          ++next[number];
+    for (std::size_t unit = share.first_unit; std::vector<std::uint32_t>& numbers : share.numbers) {
+      if (Batch& batch = open(unit++); batch.count() > 0) {
+        numbers = share.keys.add(batch.columns(fields), batch.passing_rows());
+        share.next.resize(share.keys.size());
+        for (const std::uint32_t number : numbers) {
+          ++share.next[number];
         }
       }
     }
-    starts_ = {0};
-    const std::vector<std::uint32_t> order = index::sort_rows(keys.columns(), directions(0));
-    for (std::size_t key = 0; key < fields.size(); ++key) {
-      if (ColumnBuffer sorted(shape_.fields[fields[key]].type); sorted.type().is_text()) {
-        sorted.gather(keys.columns()[key], order.data(), order.size());
-        group_keys_[fields[key]] = own_column(std::move(sorted));
+  }
+
+  void find_starts(std::span<Share> shares, index::KeyTable keys) {
+    std::vector<std::vector<std::uint32_t>> common_numbers;
+    std::vector<std::size_t> next;
+    for (Share& share : shares) {
+      std::vector<std::uint32_t> all(share.keys.size());
+      std::ranges::iota(all, 0U);
+      const auto& common = common_numbers.emplace_back(keys.add(share.keys.columns(), all));
+      next.resize(keys.size());
+      for (const std::uint32_t number : all) {
+        next[common[number]] += share.next[number];
       }
     }
+    const std::vector<std::uint32_t> order = index::sort_rows(keys.columns(), directions(0));
+    for (std::size_t key = 0; key < grouped_; ++key) {
+      const Field field = order_[key].field;
+      if (ColumnBuffer sorted(shape_.fields[field].type); sorted.type().is_text()) {
+        sorted.gather(keys.columns()[key], order.data(), order.size());
+        group_keys_[field] = own_column(std::move(sorted));
+      }
+    }
+    starts_ = {0};
     for (const std::uint32_t number : order) {
       starts_.push_back(starts_.back() + std::exchange(next[number], starts_.back()));
     }
-    places_ = std::make_unique_for_overwrite<Place[]>(place_count());
-    for (std::uint32_t unit = 0; unit < units_.size(); ++unit) {
-      const Batch& batch = *units_[unit].batch;
-      const std::vector<std::uint32_t> own = std::move(numbers[unit]);
-      for (std::size_t i = 0; i < own.size(); ++i) {
-        places_[next[own[i]]++] = {unit, static_cast<std::uint32_t>(batch.row(i))};
+    for (auto [share, common] : std::views::zip(shares, common_numbers)) {
+      for (std::size_t number = 0; number < common.size(); ++number) {
+        next[common[number]] += std::exchange(share.next[number], next[common[number]]);
       }
+    }
+  }
+
+  void put_in_place(Share& share) {
+    for (std::uint32_t unit = share.first_unit; std::vector<std::uint32_t>& kept : share.numbers) {
+      const Batch& batch = *units_[unit].batch;
+      const std::vector<std::uint32_t> numbers = std::move(kept);
+      for (std::size_t i = 0; i < numbers.size(); ++i) {
+        places_[share.next[numbers[i]]++] = {unit, static_cast<std::uint32_t>(batch.row(i))};
+      }
+      ++unit;
     }
   }
 
@@ -200,7 +203,7 @@ private:
     };
     const auto first = start_from(slice * slice_rows);
     const auto end = start_from((slice + 1) * slice_rows);
-    const std::vector<Place> places(places_.get() + *first, places_.get() + *end);
+    const std::vector<Place> places(places_ + *first, places_ + *end);
     const std::vector<std::uint32_t> taken = rows_by_unit(places);
     std::vector<ColumnBuffer> keys;
     for (const SortKey& key : std::span(order_).subspan(grouped_)) {
@@ -212,7 +215,7 @@ private:
       for (ColumnBuffer& key : keys) {
         views.push_back(key.view().slice(*group - *first, group[1] - *group));
       }
-      std::ranges::transform(index::sort_rows(views, rest), places_.get() + *group,
+      std::ranges::transform(index::sort_rows(views, rest), places_ + *group,
                              [&](std::uint32_t row) { return places[*group - *first + row]; });
     }
   }
@@ -245,7 +248,7 @@ private:
   std::vector<std::uint32_t> rows_by_unit(std::span<const Place> places) const {
     std::vector<std::uint32_t> rows(units_.size());
     for (const Place place : places) {
-      ++rows[place.unit];
+      ++rows[place.part];
     }
     return rows;
   }
@@ -259,21 +262,7 @@ private:
         columns[unit] = units_[unit].batch->column(field);
       }
     }
-    ColumnBuffer result(shape_.fields[field].type);
-    if (result.type().is_array) {
-      for (const Place place : places) {
-        result.push_row(columns[place.unit], place.row);
-      }
-    } else {
-      binlog::visit(result.type().scalar, [&]<class T>(T) {
-        if constexpr (binlog::is_text_v<T>) {
-          gather_text(columns, places, result);
-        } else {
-          gather_numbers<T>(columns, places, result);
-        }
-      });
-    }
-    return result;
+    return index::gather_rows(shape_.fields[field].type, columns, places);
   }
 
   /// A unit's columns are freed with its last row, so a file in key order is never held whole.
@@ -298,7 +287,8 @@ private:
   std::vector<Unit> units_;
   std::atomic<std::size_t> next_unit_ = 0;
   Once is_placed_;
-  std::unique_ptr<Place[]> places_;
+  io::ByteBuffer place_bytes_;
+  Place* places_ = nullptr;
   /// Where each group of equal keys starts in `places_`, and then the end.
   std::vector<std::size_t> starts_;
   /// Each group's keys, where they are text.

@@ -1,6 +1,7 @@
 #include "tailrace/query/relation.hpp"
 
 #include <set>
+#include <thread>
 
 namespace tailrace::query {
 
@@ -26,6 +27,15 @@ std::uint64_t ScanPlan::rows() const {
     total += unit.rows();
   }
   return total;
+}
+
+std::size_t ScanPlan::workers() const {
+  // Each has tables of its own to merge afterwards, which small inputs are not worth.
+  constexpr std::size_t rows_for_each_worker = 200'000;
+  constexpr std::size_t max_workers = 8;
+  const std::size_t cores =
+      std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, max_workers);
+  return std::clamp<std::size_t>(rows() / rows_for_each_worker, 1, cores);
 }
 
 Predicate within_bounds(const RowSource& source, const Shape& shape, const Predicate& predicate) {

@@ -6,6 +6,7 @@
 
 #include "tailrace/ingest/files/value_text.hpp"
 #include "tailrace/merge/parallel.hpp"
+#include "tailrace/query/analytics/join_keys.hpp"
 
 namespace tailrace::query {
 namespace {
@@ -23,19 +24,6 @@ struct LeftRows {
   std::vector<std::uint32_t> numbers;
   std::vector<std::int64_t> times;
 };
-
-std::vector<std::uint32_t> number_keys(index::KeyTable& table, const JoinCall& call,
-                                       const JoinSide& side, TableParts::Opened& part) {
-  std::vector<storage::MappedColumn> owners;
-  std::vector<ColumnView> keys;
-  for (std::size_t i = 0; i < side.keys.size(); ++i) {
-    keys.push_back(owners
-                       .emplace_back(storage::map_column(part.batch.column(side.keys[i]),
-                                                         part.batch.rows(), call.key_types[i]))
-                       .view);
-  }
-  return table.add(keys, part.rows);
-}
 
 /// With every bit flipped, the first row at or after a time is the last at or before it, so `raj`
 /// is `aj`.
@@ -56,9 +44,7 @@ LeftRows read_left(const JoinCall& call, const TableParts& parts, std::size_t wo
     parts.charge(opened.rows.size() * row_bytes);
     const std::size_t known = left.keys.size();
     left.numbers.append_range(number_keys(left.keys, call, call.left, opened));
-    for (std::size_t table = 0; table <= workers; ++table) { // each worker has a copy
-      parts.charge_keys(left.keys.columns(), known, sizeof(RankedRow));
-    }
+    parts.charge_keys(left.keys.columns(), known, sizeof(RankedRow));
     if (call.is_as_of()) {
       const ColumnView times = opened.batch.column(*call.left.input.table->time_column);
       left.times.resize(left.numbers.size());
@@ -67,10 +53,7 @@ LeftRows read_left(const JoinCall& call, const TableParts& parts, std::size_t wo
         left.numbers[start + i] |= times.is_null(opened.rows[i]) ? no_key : 0;
       }
     }
-    for (std::uint32_t& row : opened.rows) {
-      row += static_cast<std::uint32_t>(opened.batch.first());
-    }
-    left.parts[part].left_rows = std::move(opened.rows);
+    left.parts[part].left_rows = std::move(opened).rows_in_part();
   }
   return left;
 }
@@ -79,22 +62,11 @@ LeftRows read_left(const JoinCall& call, const TableParts& parts, std::size_t wo
 /// has a number past those of the left side's.
 template <class Take>
 void read_right(const JoinCall& call, LeftRows& left, const TableParts& parts, Take take) {
-  std::vector<std::uint32_t> all(left.keys.size());
-  std::ranges::iota(all, 0U);
-  const std::vector<ColumnView> left_keys = left.keys.columns();
-  std::vector<std::optional<index::KeyTable>> tables(parts.workers());
+  KnownKeys known(call, call.right, parts, left.keys);
   parts.for_each([&](std::size_t worker, std::size_t part) {
-    TableParts::Opened opened = parts.open(part);
-    if (opened.rows.empty()) {
-      return;
+    if (TableParts::Opened opened = parts.open(part); !opened.rows.empty()) {
+      take(worker, static_cast<std::uint32_t>(part), opened, known.numbers(opened));
     }
-    // Starting afresh now and then keeps the right side's own keys from piling up.
-    constexpr std::size_t spare_keys = 1 << 20;
-    if (!tables[worker] || tables[worker]->size() > (2 * all.size()) + spare_keys) {
-      tables[worker].emplace(call.key_types).add(left_keys, all);
-    }
-    take(worker, static_cast<std::uint32_t>(part), opened,
-         number_keys(*tables[worker], call, call.right, opened));
   });
 }
 
@@ -236,7 +208,8 @@ std::vector<index::RowRef> match_by_time(const JoinCall& call, LeftRows& left,
                RankedRow* best = offered[worker].data();
                std::uint32_t* near = cursors[worker].data();
                for (std::size_t i = 0; i < numbers.size(); ++i) {
-                 if (const std::uint32_t later = numbers[std::min(i + 16, numbers.size() - 1)];
+                 if (const std::uint32_t later =
+                         numbers[std::min(i + index::prefetch_lead, numbers.size() - 1)];
                      later < keys) {
                    const std::size_t slot = near[later];
                    __builtin_prefetch(line.slots.data() + slot - (slot > 0 ? 1 : 0));

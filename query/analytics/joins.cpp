@@ -3,33 +3,24 @@
 #include <numeric>
 
 #include "tailrace/query/analytics/functions.hpp"
-#include "tailrace/query/analytics/join_matches.hpp"
+#include "tailrace/query/analytics/join_keys.hpp"
 #include "tailrace/schema/data_types.hpp"
 #include "tailrace/schema/names.hpp"
 
 namespace tailrace::query {
 namespace {
 
-/// One run of a join. The first unit that is read finds the matches for all.
+/// One run of a join. The first unit that is read takes in one side for all.
 class JoinRun {
 public:
   JoinRun(Snapshot& snapshot, JoinCall given)
       : call(std::move(given)), left(snapshot, call.left.input), right(snapshot, call.right.input) {
   }
 
-  const PartMatches& matches(std::size_t part) {
-    const std::scoped_lock lock(mutex_);
-    if (!matches_ && !failure_) {
-      try {
-        matches_ = match_rows(call, left, right);
-      } catch (...) {
-        failure_ = std::current_exception();
-      }
-    }
-    if (failure_) {
-      std::rethrow_exception(failure_);
-    }
-    return (*matches_)[part];
+  std::shared_ptr<const PartMatches> matches(std::size_t part) {
+    take_in_one_side();
+    return by_key_ ? std::make_shared<const PartMatches>(by_key_->match(left.open(part)))
+                   : std::shared_ptr<const PartMatches>(matches_, &(*matches_)[part]);
   }
 
   JoinCall call;
@@ -37,8 +28,26 @@ public:
   TableParts right;
 
 private:
+  void take_in_one_side() {
+    const std::scoped_lock lock(mutex_);
+    if (!by_key_ && !matches_ && !failure_) {
+      try {
+        by_key_ = RightRowsByKey::try_make(call, left, right);
+        if (!by_key_) {
+          matches_ = std::make_shared<std::vector<PartMatches>>(match_rows(call, left, right));
+        }
+      } catch (...) {
+        failure_ = std::current_exception();
+      }
+    }
+    if (failure_) {
+      std::rethrow_exception(failure_);
+    }
+  }
+
   std::mutex mutex_;
-  std::optional<std::vector<PartMatches>> matches_;
+  std::unique_ptr<RightRowsByKey> by_key_;
+  std::shared_ptr<std::vector<PartMatches>> matches_;
   std::exception_ptr failure_;
 };
 
@@ -125,11 +134,11 @@ public:
       const ScanUnit& unit = run->left.plan().units[part];
       const auto make = [run, part, first_right = left_fields_.size(),
                          right_fields = right_fields_] {
-        const PartMatches& matches = run->matches(part);
-        return computed_rows(matches.left_rows.size(), [=, &matches](Field field) {
+        const auto matches = run->matches(part);
+        return computed_rows(matches->left_rows.size(), [=](Field field) {
           return field < first_right
-                     ? left_column(*run->left.plan().units[part].source, field, matches.left_rows)
-                     : run->right.gather(right_fields[field - first_right], matches.right_rows);
+                     ? left_column(*run->left.plan().units[part].source, field, matches->left_rows)
+                     : run->right.gather(right_fields[field - first_right], matches->right_rows);
         });
       };
       plan.units.push_back({.source = deferred_rows(unit.rows(), make),

@@ -1,7 +1,5 @@
 #include "tailrace/query/analytics/table_parts.hpp"
 
-#include <thread>
-
 #include "tailrace/merge/parallel.hpp"
 #include "tailrace/query/table_relation.hpp"
 #include "tailrace/schema/partition.hpp"
@@ -106,6 +104,13 @@ TableParts::Opened TableParts::open(std::size_t part) const {
   return opened;
 }
 
+std::vector<std::uint32_t> TableParts::Opened::rows_in_part() && {
+  for (const auto first = static_cast<std::uint32_t>(batch.first()); std::uint32_t& row : rows) {
+    row += first;
+  }
+  return std::move(rows);
+}
+
 std::vector<std::uint64_t> TableParts::orders(std::size_t part, Batch& batch) const {
   const Field source = source_field(table_->table());
   const binlog::ColumnView seqs = batch.column(seq_field(table_->table()));
@@ -132,15 +137,6 @@ std::vector<std::uint64_t> TableParts::orders(std::size_t part, Batch& batch) co
     orders[row] |= seqs.at<std::uint64_t>(row);
   }
   return orders;
-}
-
-std::size_t TableParts::workers() const {
-  // Each has tables of its own to merge afterwards, which small inputs are not worth.
-  constexpr std::size_t rows_for_each_worker = 200'000;
-  constexpr std::size_t max_workers = 8;
-  const std::size_t cores =
-      std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, max_workers);
-  return std::clamp<std::size_t>(plan_.rows() / rows_for_each_worker, 1, cores);
 }
 
 void TableParts::for_each(const std::function<void(std::size_t, std::size_t)>& work) const {

@@ -51,13 +51,16 @@ public:
     Batch batch;
     /// Positions in the batch's window, ascending.
     std::vector<std::uint32_t> rows;
+
+    /// The same rows, as positions in the part.
+    std::vector<std::uint32_t> rows_in_part() &&;
   };
   Opened open(std::size_t part) const;
   /// For each row of the batch's window, its place in the table's row order, from 1.
   std::vector<std::uint64_t> orders(std::size_t part, Batch& batch) const;
   /// Calls `work(worker, part)` for every part, on `workers()` threads.
   void for_each(const std::function<void(std::size_t, std::size_t)>& work) const;
-  std::size_t workers() const;
+  std::size_t workers() const { return plan_.workers(); }
 
   /// Counts memory against the query's limit for as long as this lives, or throws.
   void charge(std::uint64_t bytes) const;

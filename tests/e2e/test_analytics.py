@@ -219,6 +219,34 @@ def test_natural_and_exact_joins_show_the_key_that_breaks_their_rule(tailrace):
     assert '2 rows with Sym = "B"' in tailrace.fails("sql", "FROM natural_join" + call)
 
 
+def test_a_natural_join_to_a_small_table_matches_sql_and_holds_no_left_rows(tailrace):
+    tailrace.deploy(
+        table_xml("T.Trades", "Date:String:Partitioning Sym:String:Grouping Lot:int Id:long"),
+        table_xml(
+            "T.Names", "Sym:String Lot:long Name:String Ids:long[]", storageType="SplayedOnDisk"
+        ),
+    )
+    keys = "nullif('S' || range % 50, 'S7') AS Sym, nullif(range % 7, 3)::INT AS Lot"
+    trades = f"SELECT {keys}, range AS Id FROM range(1000000)"
+    names = f"SELECT {keys}, nullif('N' || range, 'N9') AS Name, [range] AS Ids FROM range(300)"
+    tailrace.run("sql", trades, "--into", "T.Trades", "--partition", DAYS[0])
+    tailrace.run("sql", names, "--into", "T.Names")
+    call = "natural_join('T.Trades', 'T.Names', ['Sym', 'Lot'])"
+    same = "(a.Sym IS NOT DISTINCT FROM b.Sym AND a.Lot IS NOT DISTINCT FROM b.Lot)"
+    totals = "SELECT count(*) AS n, count(Name) AS named, bit_xor(hash(Id, Name, Ids))::TEXT FROM"
+
+    for _ in ["intraday", "merged"]:
+        for condition in ["true", "Id % 3 = 0 AND Id > 70000", "Id < 5", "Name IS NULL"]:
+            expected = f"{totals} T.Trades a LEFT JOIN T.Names b ON {same} WHERE {condition}"
+            found = f"SET memory_limit = '16MB'; {totals} {call} WHERE {condition}"
+            assert tailrace.sql(found) == tailrace.sql(expected)
+        tailrace.run("merge", "T.Trades")
+
+    # However few rows are read, a key that breaks the rule is found.
+    tailrace.load("T.Names", "Sym,Lot,Name\nS49,0,Again\n", source="other")
+    assert '2 rows with Sym = "S49"' in tailrace.fails("sql", f"FROM {call} LIMIT 1")
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

@@ -98,6 +98,20 @@ def test_order_by_uses_an_index_on_its_first_keys(orders, order, index):
     assert orders.sql(sql) == orders.sql(sql, "--no-index")
 
 
+def test_an_ordered_scan_that_threads_share_has_every_row_in_order(tailrace):
+    tailrace.deploy(table_xml("Shop.Orders", COLUMNS, declared("Lot")))
+    # The later half has keys of its own, and meets the others in another order.
+    lot = "nullif(if(range < 250000, range % 40, 60 - range % 50), 20)::INT"
+    rows = f"SELECT 'S' AS Sym, {lot} AS Lot, 0 AS Side, range AS Id FROM range(500000)"
+    tailrace.run("sql", rows, "--into", "Shop.Orders", "--partition", DAY)
+    sql = "SELECT Lot, Id FROM Shop.Orders ORDER BY Lot DESC, Id"
+    assert notes(tailrace, sql).get("Ordered by index") == "(Lot)"
+    found, expected = (
+        tailrace.run("sql", sql, "--format", "csv", *flags).stdout for flags in [[], ["--no-index"]]
+    )
+    assert found.splitlines() == expected.splitlines()
+
+
 def test_an_ordered_scan_can_run_many_times_in_one_query(orders):
     sql = """WITH RECURSIVE steps(n) AS (SELECT 0 UNION ALL
         SELECT n + 1 FROM (FROM Shop.Orders ORDER BY Lot), steps WHERE Lot + n < 3 GROUP BY n)

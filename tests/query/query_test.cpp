@@ -6,7 +6,11 @@
 #include "tailrace/codegen/deploy.hpp"
 #include "tailrace/index/data_index.hpp"
 #include "tailrace/index/history/index_files.hpp"
+#include "tailrace/query/analytics/functions.hpp"
+#include "tailrace/query/analytics/store_result.hpp"
+#include "tailrace/query/batch.hpp"
 #include "tailrace/query/engine.hpp"
+#include "tailrace/query/snapshot.hpp"
 #include "tailrace/query/value_set.hpp"
 #include "tailrace/tests/support/temporary_root.hpp"
 
@@ -187,6 +191,35 @@ TEST_CASE("an interrupted statement fails, and its session goes on") {
     CHECK_THROWS_AS(session.execute("SELECT sum(range) FROM range(1000000000000)"), Error);
   }
   CHECK(csv_of(session, "SELECT 1 AS one") == "one\n1\n");
+}
+
+TEST_CASE("joins and last_by give up their own work when the query is cancelled") {
+  const testing::TemporaryRoot root;
+  codegen::deploy_text(root, R"(<Table namespace="A" name="T" storageType="SplayedOnDisk"
+                                timeColumn="Time"><Column name="X" dataType="int"/>
+                                <Column name="Time" dataType="DateTime"/></Table>)");
+  Session session = Engine(root).connect();
+  Result row = session.execute("SELECT 1 AS X, now() AS Time");
+  store_result(root, row, {"A.T", "feed"});
+  std::vector<TableFunction> functions = join_functions();
+  functions.push_back(last_by_function());
+  for (const TableFunction& function : functions) {
+    Arguments arguments;
+    arguments.positional.assign(function.positional.size() - 1, std::string("A.T"));
+    arguments.positional.emplace_back(std::vector<std::string>{"X"});
+    const auto count_rows = [&](const Allowance& allowance) {
+      schema::Catalog catalog(root);
+      Snapshot snapshot(root, catalog, allowance);
+      std::size_t rows = 0;
+      for (const ScanUnit& unit : function.bind(snapshot, arguments)->plan(snapshot, {}).units) {
+        rows += Batch(unit).count();
+      }
+      return rows;
+    };
+    CHECK(count_rows({}) == 1);
+    CHECK_THROWS_AS(count_rows({.check_stop = [] { throw std::domain_error("cancelled"); }}),
+                    std::domain_error);
+  }
 }
 
 } // namespace tailrace::query
