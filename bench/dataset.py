@@ -37,18 +37,21 @@ class Root:
         self.path = path
         self.run("schema", "deploy", schema)
 
-    def run(self, *arguments: str | Path) -> Finished:
-        return run_program(BIN / "tailrace", *arguments, "--root", self.path)
+    def run(self, *arguments: str | Path, text: str = "") -> Finished:
+        return run_program(BIN / "tailrace", *arguments, "--root", self.path, text=text)
 
     def time(self, *arguments: str | Path) -> Finished:
         """The same, on a machine that has settled."""
         settle(self.path, *(each for each in arguments if isinstance(each, Path)))
         return self.run(*arguments)
 
-    def query(self, sql: str, *flags: str) -> tuple[Rows, dict[str, float], int]:
-        """The rows, the figures of `--stats`, and the peak memory."""
-        finished = self.run("sql", sql, "--format", "json", "--stats", *flags)
-        rows = [tuple(json.loads(line).values()) for line in finished.stdout.splitlines()]
+    def query(self, sql: str, *flags: str, runs: int = 1) -> tuple[Rows, dict[str, float], int]:
+        """The rows and the figures of `--stats` of one process's last run, and the peak memory."""
+        finished = self.run("sql", "--format", "json", "--stats", *flags, text=f"{sql};\n" * runs)
+        lines = finished.stdout.splitlines()
+        rows = [
+            tuple(json.loads(line).values()) for line in lines[len(lines) // runs * (runs - 1) :]
+        ]
         return rows, last_json_line(finished.stderr), finished.memory_bytes
 
     def rows(self, sql: str) -> Rows:

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from subprocess import PIPE
 from typing import IO, Self
 
 SUBJECT = "Tailrace"
@@ -100,14 +101,14 @@ class Finished:
     memory_bytes: int
 
 
-def run_program(*command: str | Path) -> Finished:
-    """Times a program from before its start to after its end."""
+def run_program(*command: str | Path, text: str = "") -> Finished:
+    """Times a program from before its start to after its end. `text` is its input."""
     start = time.perf_counter()
     with (
-        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process,
+        subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE) as process,
         MemoryWatch(process.pid) as memory,
     ):
-        stdout, stderr = process.communicate()
+        stdout, stderr = process.communicate(text.encode())
         seconds = time.perf_counter() - start
     if process.returncode != 0:
         words = " ".join(str(word)[:200] for word in command)

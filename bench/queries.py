@@ -8,8 +8,8 @@ from bench.peers import duck
 
 
 def tailrace_query(root: Root, sql: str, *flags: str) -> Sample:
-    """The `seconds` of `sql --stats`: a first run in a new process, without its start-up."""
-    rows, stats, memory = root.query(sql, *flags)
+    """Times the second run in one process, as for DuckDB."""
+    rows, stats, memory = root.query(sql, *flags, runs=2)
     return Sample(
         {"seconds": stats["seconds"], "rows": stats["rows_scanned"]}, memory, lambda: rows
     )
