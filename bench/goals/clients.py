@@ -31,6 +31,7 @@ def time_fetch(root: Path, sql: str) -> tuple[float, tuple[int, int]]:
 
     with tailrace.connect(root=root) as connection:
         connection.sql(sql)
+        settle()
         start = time.perf_counter()
         rows = connection.sql(sql).to_arrow()
         return time.perf_counter() - start, summary(rows)
@@ -38,9 +39,10 @@ def time_fetch(root: Path, sql: str) -> tuple[float, tuple[int, int]]:
 
 def time_duckdb_fetch(database: Path, sql: str) -> tuple[float, tuple[int, int]]:
     with duck.connect(database, read_only=True) as connection:
-        connection.execute(sql).to_arrow_table()
+        connection.sql(sql).to_arrow_table()
+        settle()
         start = time.perf_counter()
-        rows = connection.execute(sql).to_arrow_table()
+        rows = connection.sql(sql).to_arrow_table()
         return time.perf_counter() - start, summary(rows)
 
 

@@ -7,6 +7,7 @@
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+#include <arrow/util/byte_size.h>
 #include <duckdb.h>
 #include <duckdb/common/arrow/arrow_appender.hpp>
 #include <duckdb/common/arrow/arrow_converter.hpp>
@@ -24,7 +25,10 @@
 namespace tailrace::query {
 namespace {
 
-constexpr std::size_t streamed_batch_rows = 8192;
+/// Each batch costs several changes of thread, so narrow rows go in larger ones.
+constexpr std::int64_t min_streamed_rows = 2048;
+constexpr std::int64_t max_streamed_rows = 65536;
+constexpr std::int64_t streamed_batch_bytes = 1536 << 10;
 
 /// Turns batches of one schema into chunks, which point into them.
 class ChunkImport {
@@ -128,11 +132,20 @@ duckdb::child_list_t<duckdb::Value> row_values(Session& session, const ArrowBatc
 
 ArrowRows arrow_rows(Result result) {
   // Releasing the stream deletes it.
-  ArrowArrayStream stream = (new duckdb::ResultArrowArrayStreamWrapper(
-                                 std::move(result.state().rows), streamed_batch_rows))
-                                ->stream;
+  auto* source =
+      new duckdb::ResultArrowArrayStreamWrapper(std::move(result.state().rows), min_streamed_rows);
+  ArrowArrayStream stream = source->stream;
   const auto reader = arrow_value(arrow::ImportRecordBatchReader(&stream));
-  return {reader->schema(), [result, reader] { return arrow_value(reader->Next()); }};
+  const auto next = [result, reader, source] {
+    ArrowBatch batch = arrow_value(reader->Next());
+    if (batch != nullptr) {
+      const std::int64_t fitting =
+          streamed_batch_bytes * batch->num_rows() / (1 + arrow::util::TotalBufferSize(*batch));
+      source->batch_size = std::clamp(fitting, min_streamed_rows, max_streamed_rows);
+    }
+    return batch;
+  };
+  return {reader->schema(), next};
 }
 
 std::vector<std::string> split_statements(Session& session, const std::string& sql) {

@@ -154,16 +154,21 @@ struct ChunkEncoder::State {
     return best;
   }
 
-  /// Thorough where a sample gains by it, as real prices and times do and random ones do not.
+  /// More effort where a sample gains by it, as real prices and times do and random ones do not.
   void choose_effort(Method method) {
-    constexpr double worthwhile_share = 0.99;
     if (method.encoding == ValueEncoding::delta_lengths) {
       effort = Effort::text;
     } else if (zstd && values.size() > 0) {
-      const double quick_bytes = estimate_bytes(method);
-      effort = Effort::thorough;
-      effort = estimate_bytes(method) < quick_bytes * worthwhile_share ? Effort::thorough
-                                                                       : Effort::quick;
+      double least_bytes = estimate_bytes(method);
+      for (const auto& [next, worthwhile_share] :
+           {std::pair(Effort::numbers, 0.99), std::pair(Effort::thorough, 0.97)}) {
+        const Effort before = std::exchange(effort, next);
+        if (const double bytes = estimate_bytes(method); bytes < least_bytes * worthwhile_share) {
+          least_bytes = bytes;
+        } else {
+          effort = before;
+        }
+      }
     }
   }
 

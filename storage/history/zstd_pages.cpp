@@ -14,7 +14,7 @@ std::string_view ZstdPages::compress(std::string_view bytes, Effort effort) {
     int shortest_match;
   };
   // In the order of Effort.
-  constexpr std::array<Setting, 3> settings{{{1, 6}, {2, 6}, {1, 4}}};
+  constexpr std::array<Setting, 4> settings{{{1, 6}, {2, 6}, {1, 4}, {5, 4}}};
   const Setting setting = settings.at(static_cast<std::size_t>(effort));
   ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_compressionLevel, setting.level);
   ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_minMatch, setting.shortest_match);

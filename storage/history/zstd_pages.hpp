@@ -16,7 +16,8 @@ namespace tailrace::storage {
 enum class Effort : std::uint8_t {
   quick,    ///< for values that hardly repeat
   text,     ///< for plain text, where most of a merge's time can go
-  thorough, ///< also looks for repeats of a single number, which takes longer
+  numbers,  ///< also looks for repeats of a single number
+  thorough, ///< the same, and takes several times as long
 };
 
 /// Use it from one thread at a time.

@@ -19,7 +19,8 @@ def write_rows(tailrace, count, source="feed", partition=DAY, table="Shop.Orders
 
 def damage_log(tailrace, source):
     """Gives the source two logs, and flips a bit among the rows of the first."""
-    write_rows(tailrace, 1000, source)
+    far_apart = "".join(f"{n << 21}\n" for n in range(1000))  # so that they are most of the log
+    tailrace.write("Shop.Orders", "Size\n" + far_apart, source, DAY)
     write_rows(tailrace, 5, source)
     log = min(tailrace.root.glob(f"logs/**/*.{source}.*"))
     content = bytearray(log.read_bytes())
