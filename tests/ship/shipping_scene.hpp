@@ -30,7 +30,7 @@ public:
     for (std::size_t frame = 0; frame < frames; ++frame) {
       binlog::ColumnBuffer column({binlog::Scalar::int64});
       for (std::size_t row = 0; row < rows_per_frame; ++row) {
-        column.push(next_++);
+        column.push(next_++ * 0x9E3779B97F4A7C15U); // too far apart to be packed
       }
       const binlog::ColumnView view = column.view();
       writer_.add_frame(kind, &view, rows_per_frame);
@@ -48,7 +48,7 @@ public:
 private:
   SimulatedProcess process_;
   binlog::LogWriter writer_;
-  std::int64_t next_ = 0;
+  std::uint64_t next_ = 0;
 };
 
 /// One run of `tailrace-ship`, with one server.
