@@ -6,6 +6,9 @@
 #include <duckdb/main/database.hpp>
 #include <duckdb/main/extension/extension_loader.hpp>
 #include <duckdb/main/extension_helper.hpp>
+#include <duckdb/parser/query_node/select_node.hpp>
+#include <duckdb/parser/statement/select_statement.hpp>
+#include <duckdb/parser/tableref/showref.hpp>
 #include <duckdb/transaction/meta_transaction.hpp>
 #include <thread>
 
@@ -186,6 +189,20 @@ run_until_rows(duckdb::Connection& connection, duckdb::unique_ptr<duckdb::SQLSta
     }
   }
   throw to_error(pending->GetErrorObject());
+}
+
+// DuckDB's SHOW TABLES lists one schema, and every table here is in its own namespace's. So it
+// becomes what the parser makes of SHOW ALL TABLES.
+Statement::State::State(duckdb::unique_ptr<duckdb::SQLStatement> parsed)
+    : statement(std::move(parsed)) {
+  const auto* select = dynamic_cast<duckdb::SelectStatement*>(statement.get());
+  const auto* node =
+      select != nullptr ? dynamic_cast<duckdb::SelectNode*>(select->node.get()) : nullptr;
+  auto* show = node != nullptr ? dynamic_cast<duckdb::ShowRef*>(node->from_table.get()) : nullptr;
+  if (show != nullptr && show->show_type == duckdb::ShowType::SHOW_UNQUALIFIED &&
+      duckdb::StringUtil::CIEquals(show->table_name, "\"tables\"")) {
+    show->table_name = "__show_tables_expanded";
+  }
 }
 
 struct Engine::State {

@@ -24,6 +24,8 @@ struct SessionContext final : duckdb::ClientContextState {
 };
 
 struct Statement::State {
+  explicit State(duckdb::unique_ptr<duckdb::SQLStatement> parsed);
+
   duckdb::unique_ptr<duckdb::SQLStatement> statement;
 };
 

@@ -73,6 +73,7 @@ ALLOWED = [
     "DESCRIBE Market.Trades",
     "SUMMARIZE SELECT Price FROM Market.Trades",
     "SHOW ALL TABLES",
+    "SHOW TABLES",
     "FROM information_schema.columns",
     "FROM pg_catalog.pg_class",
     "PIVOT Market.Trades ON Sym IN ('S1') USING sum(Price)",

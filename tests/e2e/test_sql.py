@@ -371,3 +371,9 @@ def test_the_real_ticks_give_the_published_answers(tailrace, shared_data, ticks_
         ]
         for table in ["Market.Trades", "Market.Quotes"]:
             tailrace.run("merge", table)
+
+
+def test_show_tables_lists_every_namespace(tailrace):
+    tailrace.deploy(*(table_xml(name, "Date:String:Partitioning N:int") for name in ["A.T", "B.U"]))
+    rows, _ = tailrace.query("show tables")
+    assert [(row["schema"], row["name"]) for row in rows] == [("A", "T"), ("B", "U")]
