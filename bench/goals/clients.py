@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from bench.dataset import Dataset
+from bench.goals.ingest import with_duckdb
 from bench.measure import SUBJECT, Metric, Race, Sample, isolated, settle
 from bench.peers import duck
 from bench.peers.files import read_arrow
@@ -74,14 +75,7 @@ def uploaded(data: Dataset) -> Sample:
     with root.serving("flight"):
         columns = data.logged_schema.names
         seconds, _ = isolated(time_upload, root.path, data.table, data.arrow_files, columns)
-    return Sample({"seconds": seconds}, 0, partial(root.rows, data.fingerprint(data.table)))
-
-
-def duckdb_loaded(data: Dataset) -> Sample:
-    database = data.fresh("duckdb") / "bench.duckdb"
-    times, _ = isolated(duck.load_arrow, database, data.arrow_files)
-    answer = partial(duck.rows, database, data.fingerprint("t"))
-    return Sample({"seconds": times["synced"]}, 0, answer)
+    return Sample({"synced": seconds}, 0, partial(root.rows, data.fingerprint(data.table)))
 
 
 def races(data: Dataset) -> Iterator[Race]:
@@ -91,6 +85,6 @@ def races(data: Dataset) -> Iterator[Race]:
             {SUBJECT: partial(fetched, data, sql), "DuckDB": partial(duckdb_fetched, data, sql)},
         )
     yield Race(
-        {"seconds": Metric("Flight upload to synced", "s", 1)},
-        {SUBJECT: partial(uploaded, data), "DuckDB, Arrow": partial(duckdb_loaded, data)},
+        {"synced": Metric("Flight upload to synced", "s", 1)},
+        {SUBJECT: partial(uploaded, data), "DuckDB, Arrow": partial(with_duckdb, data)},
     )
