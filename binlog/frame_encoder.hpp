@@ -22,8 +22,6 @@ inline bool can_be_narrowed(Type type) {
   return width_bytes(type) > 1 && width_bytes(type) <= sizeof(std::uint64_t);
 }
 
-inline std::size_t code_bytes_for(std::size_t entries) { return entries <= 256 ? 1 : 2; }
-
 /// About how many bytes the column takes when it is not packed, and never fewer than in a frame.
 inline std::size_t plain_bytes(const ColumnView& column) {
   const std::size_t base = 2 + (column.rows / 8);
@@ -49,13 +47,7 @@ class FrameEncoder {
 public:
   void encode(const ColumnView* columns, std::size_t count, io::ByteBuffer& out) {
     for (std::size_t i = 0; i < count; ++i) {
-      if (columns[i].codes == nullptr) {
-        put_column(i, columns[i], out);
-      } else {
-        ColumnBuffer plain(columns[i].type);
-        plain.append(columns[i]);
-        put_column(i, plain.view(), out);
-      }
+      with_plain(columns[i], [&](const ColumnView& column) { put_column(i, column, out); });
     }
   }
 
@@ -64,12 +56,23 @@ private:
   /// Text that has hardly repeated after this many rows is left plain.
   static constexpr std::size_t probe_rows = 1024;
 
+  template <class Put> static void with_plain(const ColumnView& column, Put put) {
+    if (column.codes == nullptr) {
+      put(column);
+      return;
+    }
+    ColumnBuffer plain(column.type);
+    plain.append(column);
+    put(plain.view());
+  }
+
   void put_column(std::size_t position, const ColumnView& column, io::ByteBuffer& out) {
+    const bool is_wide = needs_wide_lengths(column);
     const bool is_packed =
-        column.rows >= min_packed_rows &&
+        column.rows >= min_packed_rows && !is_wide &&
         (column.type.is_text() ? put_coded(position, column, out) : put_narrowed(column, out));
     if (!is_packed) {
-      put_plain(column, out);
+      put_plain(column, is_wide, out);
     }
   }
 
@@ -84,6 +87,9 @@ private:
   }
 
   static bool needs_wide_lengths(const ColumnView& column) {
+    if (column.type.is_fixed_width()) {
+      return false;
+    }
     std::uint32_t bits = 0;
     for (std::size_t row = 0; row < column.rows; ++row) {
       bits |= column.offsets[row + 1] - column.offsets[row];
@@ -118,23 +124,19 @@ private:
         [offsets](std::size_t row) { return offsets[row + 1] - offsets[row]; }, out);
     const std::uint32_t size = offsets[column.rows] - offsets[0];
     if (column.type.is_array) {
-      put_plain(column.elements->slice(offsets[0], size), out);
+      with_plain(column.elements->slice(offsets[0], size), [&](const ColumnView& elements) {
+        put_plain(elements, needs_wide_lengths(elements), out);
+      });
     } else {
       out.append({column.values + offsets[0], size});
     }
   }
 
-  static void put_plain(const ColumnView& column, io::ByteBuffer& out) {
-    if (column.codes != nullptr) {
-      ColumnBuffer plain(column.type);
-      plain.append(column);
-      put_plain(plain.view(), out);
-    } else if (column.type.is_fixed_width()) {
-      put_flags(column, 0, out);
+  static void put_plain(const ColumnView& column, bool is_wide, io::ByteBuffer& out) {
+    put_flags(column, is_wide ? column_has_wide_lengths : 0, out);
+    if (column.type.is_fixed_width()) {
       out.append({column.values, column.rows * width_bytes(column.type)});
     } else {
-      const bool is_wide = needs_wide_lengths(column);
-      put_flags(column, is_wide ? column_has_wide_lengths : 0, out);
       put_entries(column, is_wide, out);
     }
   }
@@ -167,9 +169,6 @@ private:
   }
 
   bool put_coded(std::size_t position, const ColumnView& column, io::ByteBuffer& out) {
-    if (needs_wide_lengths(column)) {
-      return false;
-    }
     StringIds& ids = dictionaries_[position];
     ids.clear();
     codes_.resize(column.rows);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <type_traits>
 
 #include "tailrace/binlog/validity_buffer.hpp"
@@ -33,28 +32,11 @@ struct NumberRange {
   std::size_t width = 0;
 };
 
-/// Of the rows that are not null. Written without branches, so that it can become vector code.
+/// Of the rows that are not null.
 template <class Word> [[gnu::always_inline]] inline NumberRange range_of(const ColumnView& column) {
-  using Signed = std::make_signed_t<Word>;
-  using Limits = std::numeric_limits<Signed>;
-  Signed min = Limits::max();
-  Signed max = Limits::min();
-  const auto take = [&, values = column.values](std::size_t row, Signed mask) {
-    const auto value = static_cast<Signed>(io::load<Signed>(values + (row * sizeof(Word))) & mask);
-    min = std::min(min, static_cast<Signed>(value | (Limits::max() & ~mask)));
-    max = std::max(max, static_cast<Signed>(value | (Limits::min() & ~mask)));
-  };
-  if (column.validity == nullptr) {
-    for (std::size_t row = 0; row < column.rows; ++row) {
-      take(row, -1);
-    }
-  } else {
-    each_flagged_stretch(column, [&](std::size_t first, std::size_t count, const auto& flags) {
-      for (std::size_t row = 0; row < count; ++row) {
-        take(first + row, flags[row]);
-      }
-    });
-  }
+  const auto [min, max, has_nulls] = extremes_of(column, [values = column.values](std::size_t row) {
+    return io::load<std::make_signed_t<Word>>(values + (row * sizeof(Word)));
+  });
   if (min >= max) {
     return {min == max ? static_cast<Word>(min) : Word{0}, 0};
   }

@@ -13,6 +13,8 @@
 
 namespace tailrace::binlog {
 
+inline std::size_t code_bytes_for(std::size_t entries) { return entries <= 256 ? 1 : 2; }
+
 /// Numbers distinct byte strings from 0, in order of first appearance, comparing them exactly.
 /// A string of up to eight bytes is found with one multiplication and no look at the stored bytes.
 class StringIds {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 
 #include "tailrace/binlog/column_view.hpp"
@@ -38,6 +40,60 @@ template <class Take>
     spread_validity(column.slice(first, count), flags.data());
     take(first, count, flags);
   }
+}
+
+/// Calls `take(row)` for the rows that are not null, in a column that has validity bits. Unlike a
+/// test of each row, it leaves the processor few branches to guess.
+template <class Take>
+[[gnu::always_inline]] inline void each_valid_row(const ColumnView column, Take take) {
+  for (std::size_t first = 0; first < column.rows; first += 56) {
+    const std::size_t count = std::min<std::size_t>(56, column.rows - first);
+    for (std::uint64_t bits = validity_word(column, first) & ((std::uint64_t{1} << count) - 1);
+         bits != 0; bits &= bits - 1) {
+      take(first + static_cast<std::size_t>(__builtin_ctzll(bits)));
+    }
+  }
+}
+
+/// With no value, `min` is above `max`.
+template <class Key> struct Extremes {
+  Key min = std::numeric_limits<Key>::max();
+  Key max = std::numeric_limits<Key>::min();
+  bool has_nulls = false;
+};
+
+/// Of the integers `key_at(row)`, for the rows that are not null. It asks for the others too:
+/// without branches it can become vector code.
+template <class KeyAt>
+[[gnu::always_inline]] inline auto extremes_of(const ColumnView& column, KeyAt key_at) {
+  using Key = decltype(key_at(0));
+  using Limits = std::numeric_limits<Key>;
+  Extremes<Key> found;
+  const auto take = [&](std::size_t first, std::size_t count, auto flag_at)
+                        __attribute__((always_inline)) {
+                          Key min = found.min;
+                          Key max = found.max;
+                          Key all = static_cast<Key>(-1);
+                          for (std::size_t row = 0; row < count; ++row) {
+                            // NOLINTNEXTLINE(bugprone-signed-char-misuse): the sign is to fill the
+                            // mask
+                            const auto mask = static_cast<Key>(flag_at(row));
+                            const auto key = static_cast<Key>(key_at(first + row) & mask);
+                            min = std::min(min, static_cast<Key>(key | (Limits::max() & ~mask)));
+                            max = std::max(max, static_cast<Key>(key | (Limits::min() & ~mask)));
+                            all = static_cast<Key>(all & mask);
+                          }
+                          found = {min, max, found.has_nulls || all == 0};
+                        };
+  if (column.validity == nullptr) {
+    take(0, column.rows, [](std::size_t) { return -1; });
+  } else {
+    each_flagged_stretch(column, [&](std::size_t first, std::size_t count,
+                                     const auto& flags) __attribute__((always_inline)) {
+      take(first, count, [&](std::size_t row) { return flags[row]; });
+    });
+  }
+  return found;
 }
 
 /// The validity bits of a growing column. It costs nothing until a row is null.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -33,6 +34,13 @@ public:
       tuples_[key].gather(keys[key], new_rows.data(), new_rows.size());
     }
     return numbers;
+  }
+
+  /// The numbers of all rows.
+  std::vector<std::uint32_t> add(std::span<const binlog::ColumnView> keys, std::size_t rows) {
+    std::vector<std::uint32_t> all(rows);
+    std::ranges::iota(all, 0U);
+    return add(keys, all);
   }
 
   std::size_t size() const { return ids_.size(); }

@@ -1,7 +1,5 @@
 #include "tailrace/index/latest_rows.hpp"
 
-#include <numeric>
-
 namespace tailrace::index {
 
 void LatestRows::offer(std::size_t contest, const RowsToRank& rows,
@@ -27,9 +25,7 @@ void LatestRows::offer(std::size_t contest, const RowsToRank& rows,
 }
 
 void LatestRows::merge(LatestRows& other) {
-  std::vector<std::uint32_t> all(other.keys_.size());
-  std::ranges::iota(all, 0U);
-  const std::vector<std::uint32_t> numbers = keys_.add(other.keys(), all);
+  const std::vector<std::uint32_t> numbers = keys_.add(other.keys(), other.keys_.size());
   for (std::size_t contest = 0; contest < winners_.size(); ++contest) {
     winners_[contest].resize(keys_.size());
     for (std::size_t key = 0; key < other.winners_[contest].size(); ++key) {

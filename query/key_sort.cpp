@@ -3,7 +3,6 @@
 #include <atomic>
 #include <map>
 #include <mutex>
-#include <numeric>
 #include <ranges>
 
 #include "tailrace/index/key_table.hpp"
@@ -158,11 +157,10 @@ private:
     std::vector<std::vector<std::uint32_t>> common_numbers;
     std::vector<std::size_t> next;
     for (Share& share : shares) {
-      std::vector<std::uint32_t> all(share.keys.size());
-      std::ranges::iota(all, 0U);
-      const auto& common = common_numbers.emplace_back(keys.add(share.keys.columns(), all));
+      const auto& common =
+          common_numbers.emplace_back(keys.add(share.keys.columns(), share.keys.size()));
       next.resize(keys.size());
-      for (const std::uint32_t number : all) {
+      for (std::size_t number = 0; number < common.size(); ++number) {
         next[common[number]] += share.next[number];
       }
     }

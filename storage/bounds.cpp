@@ -6,36 +6,35 @@
 namespace tailrace::storage {
 namespace {
 
-/// Written without branches, so that the compiler makes vector code of it.
-template <class T, class Flag>
-[[gnu::always_inline]] inline Bounds flagged_bounds(const binlog::ColumnView column, Flag flag_of) {
-  using Key = std::conditional_t<std::is_integral_v<T> && sizeof(T) <= 8, T, std::int64_t>;
-  using Limits = std::numeric_limits<Key>;
-  Key min = Limits::max();
-  Key max = Limits::min();
-  std::int8_t all = -1;
-  for (std::size_t row = 0; row < column.rows; ++row) {
-    // NOLINTNEXTLINE(bugprone-signed-char-misuse): the sign is to fill the mask
-    const auto mask = static_cast<Key>(flag_of(row));
-    const auto key = static_cast<Key>(order_key(column.at<T>(row))) & mask;
-    min = std::min(min, static_cast<Key>(key | (Limits::max() & ~mask)));
-    max = std::max(max, static_cast<Key>(key | (Limits::min() & ~mask)));
-    all = static_cast<std::int8_t>(all & flag_of(row));
-  }
-  return min <= max ? Bounds{order_key(min), order_key(max), all == 0} : Bounds{.has_nulls = true};
+using binlog::ColumnView;
+
+template <class Key, class OrderKey>
+Bounds as_bounds(const binlog::Extremes<Key>& found, OrderKey key_of) {
+  return found.min <= found.max ? Bounds{key_of(found.min), key_of(found.max), found.has_nulls}
+                                : Bounds{.has_nulls = true};
 }
 
-template <class T> TAILRACE_VECTORIZED Bounds typed_bounds(const binlog::ColumnView& column) {
-  if (column.validity == nullptr) {
-    return flagged_bounds<T>(column, [](std::size_t) { return std::int8_t{-1}; });
+template <class T> TAILRACE_VECTORIZED Bounds typed_bounds(const ColumnView& view) {
+  const ColumnView column = view; // a copy that stays in registers
+  if constexpr (std::is_floating_point_v<T>) {
+    // The bits have the numbers' order once those of negative ones are turned round.
+    using Bits = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
+    const auto turned = [](Bits bits) {
+      return bits ^ (bits < 0 ? std::numeric_limits<Bits>::max() : 0);
+    };
+    const auto number = [&](Bits bits) { return std::bit_cast<T>(turned(bits)); };
+    const auto found =
+        extremes_of(column, [&](std::size_t row) { return turned(column.at<Bits>(row)); });
+    // A NaN with a sign comes out lowest, and hides the least number.
+    if (found.min > found.max || !std::isnan(number(found.min))) {
+      return as_bounds(found, [&](Bits bits) { return order_key(number(bits)); });
+    }
   }
-  Bounds bounds;
-  each_flagged_stretch(column, [&](std::size_t first, std::size_t count,
-                                   const auto& flags) __attribute__((always_inline)) {
-    bounds.widen(
-        flagged_bounds<T>(column.slice(first, count), [&](std::size_t row) { return flags[row]; }));
-  });
-  return bounds;
+  using Key = std::conditional_t<std::is_integral_v<T> && sizeof(T) <= 8, T, std::int64_t>;
+  const auto key_at = [&](std::size_t row) {
+    return static_cast<Key>(order_key(column.at<T>(row)));
+  };
+  return as_bounds(extremes_of(column, key_at), order_key<Key>);
 }
 
 } // namespace

@@ -1,9 +1,9 @@
 #include "tailrace/ingest/files/row_builder.hpp"
-#include "tailrace/binlog/frame_encoder.hpp"
 
 #include <fmt/format.h>
 
 #include "tailrace/binlog/frame.hpp"
+#include "tailrace/binlog/frame_encoder.hpp"
 #include "tailrace/ingest/files/cell_text.hpp"
 #include "tailrace/schema/names.hpp"
 #include "tailrace/schema/partition.hpp"

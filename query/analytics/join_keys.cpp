@@ -1,7 +1,5 @@
 #include "tailrace/query/analytics/join_keys.hpp"
 
-#include <numeric>
-
 namespace tailrace::query {
 
 std::vector<std::uint32_t> number_keys(index::KeyTable& table, const JoinCall& call,
@@ -27,9 +25,7 @@ std::vector<std::uint32_t> KnownKeys::numbers(TableParts::Opened& part) {
     parts_->charge_keys(keys_, 0, sizeof(index::RankedRow));
   }
   if (copy.size() == 0) {
-    std::vector<std::uint32_t> all(known);
-    std::ranges::iota(all, 0U);
-    copy.add(keys_, all);
+    copy.add(keys_, known);
   }
   std::vector<std::uint32_t> found = number_keys(copy, *call_, *side_, part);
   // Starting afresh now and then keeps unknown keys from piling up.

@@ -187,7 +187,7 @@ ColumnView ColumnBuilder::view() {
   column.dictionary_size = column.rows;
   column.rows = rows();
   column.validity = validity_.bits(column.rows);
-  column.code_bytes = column.dictionary_size <= 256 ? 1 : 2;
+  column.code_bytes = binlog::code_bytes_for(column.dictionary_size);
   if (const std::size_t done = narrow_codes_.size(); column.code_bytes == 1) {
     narrow_codes_.resize(column.rows);
     std::copy(codes_.as<std::uint16_t>() + done, codes_.as<std::uint16_t>() + column.rows,
