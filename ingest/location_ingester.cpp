@@ -137,6 +137,13 @@ void LocationIngester::report_voids(const storage::LocationState& before,
   }
 }
 
+void LocationIngester::end_segment() {
+  const std::scoped_lock turn(turn_mutex_);
+  if (follower_) {
+    follower_->end_segment();
+  }
+}
+
 void LocationIngester::checkpoint() {
   std::optional<Obstacle> obstacle;
   try {

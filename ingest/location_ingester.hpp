@@ -48,6 +48,9 @@ public:
 
   /// Takes in about `budget_bytes` of logs at most, and publishes the complete transactions.
   Turn take_turn(Workspace& workspace, std::uint64_t budget_bytes);
+  /// For a backlog that is about to be synced: later rows go to another file. ext4 locks a file
+  /// against appends while it finds room on the disk, which can take as long as the disk's queue.
+  void end_segment();
   /// Makes what is published durable, and removes files that are no longer needed.
   void checkpoint();
   /// Frees the memory of ImportStates, unless it is busy. The next rows load them again.

@@ -47,6 +47,11 @@ public:
   Turn take_turn(Workspace& workspace, std::uint64_t budget_bytes);
   /// Forgets all that is not published, and frees its memory.
   void reset();
+  void end_segment() {
+    if (appender_) {
+      appender_->end_segment();
+    }
+  }
   bool in_transaction() const { return open_.has_value(); }
 
 private:

@@ -44,7 +44,11 @@ bool Scheduler::take_turn(LocationIngester& location, Workspace& workspace) {
     record.rows += turn.rows;
     record.last_rows = Clock::now();
   }
-  if (turn.rows > 0 && location.unsynced_bytes() >= checkpoint_after_bytes) {
+  if (turn.rows > 0 && location.unsynced_bytes() >= checkpoint_after_bytes &&
+      !checkpoints_.has(location)) {
+    {
+      location.end_segment();
+    }
     checkpoints_.push(location);
   }
   return turn.has_more;

@@ -25,6 +25,12 @@ void WorkQueue::push(LocationIngester& location) {
   has_work_.notify_one();
 }
 
+bool WorkQueue::has(LocationIngester& location) {
+  const std::scoped_lock lock(mutex_);
+  const Slot& slot = slots_[&location];
+  return slot.pushes != slot.settled;
+}
+
 bool WorkQueue::run(const std::vector<LocationIngester*>& locations) {
   std::unique_lock lock(mutex_);
   std::vector<std::uint64_t> tickets;

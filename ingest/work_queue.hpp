@@ -25,6 +25,8 @@ public:
   ~WorkQueue() { stop(); }
 
   void push(LocationIngester& location);
+  /// Whether it is queued or running.
+  bool has(LocationIngester& location);
   /// Pushes them, and waits until each has had a turn that began later and left nothing to do.
   /// False when the queue was stopped first.
   bool run(const std::vector<LocationIngester*>& locations);

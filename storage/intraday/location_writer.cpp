@@ -12,6 +12,8 @@ constexpr std::uint32_t max_tail_blocks = 256;
 constexpr std::uint64_t max_tail_bytes = 2 << 20;
 /// Purge frees space a segment at a time.
 constexpr std::uint64_t full_segment_bytes = 512 << 20;
+/// The state lists them all, and is quickest to publish while it fits in a page.
+constexpr std::size_t many_segments = 32;
 
 bool is_large_tail(const Extent& tail) {
   return tail.rows >= large_block_rows || tail.size_bytes >= max_tail_bytes;
@@ -56,6 +58,12 @@ void LocationWriter::fold_tail(BlockBuilder& empty, bool must_end) {
   fold({tail}, empty, folded);
   TAILRACE_ASSERT(folded.size() == 1);
   tail = folded.front();
+}
+
+void LocationWriter::end_segment() {
+  if (!state_.segments.empty() && state_.segments.size() < many_segments) {
+    ended_segment_ = state_.segments.back().file;
+  }
 }
 
 Derived& LocationWriter::derived(const std::string& definition) {
@@ -107,7 +115,8 @@ void LocationWriter::append_to(Extent& extent, BlockBuilder& rows) {
 
 void LocationWriter::append_to(std::vector<Extent>& extents, BlockBuilder& rows,
                                std::uint64_t first_row) {
-  if (extents.empty() || !owns(extents.back()) || extents.back().size_bytes >= full_segment_bytes) {
+  if (extents.empty() || !owns(extents.back()) || extents.back().file == ended_segment_ ||
+      extents.back().size_bytes >= full_segment_bytes) {
     extents.push_back(start_file(first_row));
   }
   TAILRACE_ASSERT(extents.back().first_row + extents.back().rows == first_row);

@@ -32,6 +32,9 @@ public:
   /// They go to a segment when they are large, or must.
   void fold_tail(BlockBuilder& empty, bool must_end = false);
 
+  /// Makes the next large block start a file, unless the location has many already.
+  void end_segment();
+
   /// The entry for a definition, added if it is missing. Valid until the next one is added.
   Derived& derived(const std::string& definition);
   /// Appends the builder's rows to derived blocks, and leaves it empty.
@@ -53,6 +56,7 @@ private:
   LocationStore* store_;
   LocationState state_;
   std::uint64_t first_own_file_;
+  std::uint64_t ended_segment_ = 0;
 };
 
 } // namespace tailrace::storage

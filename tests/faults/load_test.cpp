@@ -84,6 +84,21 @@ TEST_CASE_METHOD(Site, "a new producer's row shows without waiting for another's
   CHECK(taken_before_the_row.value() < backlog_rows * 2 / 3);
 }
 
+TEST_CASE_METHOD(Site, "a backlog goes on in a new file when the last is handed over for syncing") {
+  Feed feed(disk);
+  Daemon daemon(disk);
+  for (const bool ends_segment : {false, true, false, false}) {
+    feed.log(40'000);
+    CHECK(daemon.catch_up().empty());
+    if (ends_segment) {
+      CHECK(state().segments.size() == 1);
+      daemon.ingester().known_locations().front()->end_segment();
+    }
+  }
+  CHECK(state().segments.size() == 2);
+  CHECK(rows() == count_from(0, 160'000));
+}
+
 // On the real disk, since the simulated one's mutex would hide races from ThreadSanitizer.
 TEST_CASE("loggers, the service, requests and queries share a root across threads") {
   constexpr std::int64_t rows_each = 6000;
