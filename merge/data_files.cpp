@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <condition_variable>
+#include <future>
 #include <map>
 #include <mutex>
 
@@ -19,6 +21,7 @@ struct EncodedRowGroup {
   std::uint32_t writable = 0;
   storage::RowGroup summary;
   std::vector<storage::EncodedChunk> chunks;
+  std::uint64_t size_bytes = 0;
 };
 
 /// Which rows of which sources a row group has. It sees `_source` first, and then `_seq`.
@@ -66,6 +69,7 @@ EncodedRowGroup encode(const SortedRows& rows, std::size_t columns,
   for (std::size_t i = 0; i < columns; ++i) {
     const ColumnView column = rows.column(i);
     group.chunks.push_back(encoder.encode(column));
+    group.size_bytes += group.chunks.back().bytes.size();
     group.summary.chunks.push_back(group.chunks.back().summary);
     if (i + 2 == columns) {
       tally.add_sources(column);
@@ -76,22 +80,34 @@ EncodedRowGroup encode(const SortedRows& rows, std::size_t columns,
   return group;
 }
 
-/// Takes row groups from any thread and in any order, and writes them in theirs.
+/// Takes row groups from any thread and in any order, and writes them in theirs. It does that on a
+/// thread of its own, since a write can wait for the disk.
 class FileSet {
 public:
-  FileSet(const PartitionChange& change, const SortInput& input, FileKind kind)
-      : change_(&change), table_(&change.lock().table()), input_(&input), kind_(kind) {}
+  FileSet(const PartitionChange& change, const SortInput& input, FileKind kind,
+          std::uint64_t max_waiting_bytes)
+      : change_(&change), table_(&change.lock().table()), input_(&input), kind_(kind),
+        max_waiting_bytes_(max_waiting_bytes) {}
 
   void add(std::size_t number, EncodedRowGroup group) {
-    const std::scoped_lock lock(mutex_);
+    std::unique_lock lock(mutex_);
+    waiting_bytes_ += group.size_bytes;
     waiting_.emplace(number, std::move(group));
-    while (auto next = waiting_.extract(written_)) {
-      write(next.mapped());
-      ++written_;
+    if (!is_writing_ && !failure_ && waiting_.contains(written_)) {
+      writing_ = std::async(std::launch::async, &FileSet::write_waiting, this);
+      is_writing_ = true;
+    }
+    has_written_.wait(lock, [&] { return !is_writing_ || waiting_bytes_ <= max_waiting_bytes_; });
+    if (failure_) {
+      std::rethrow_exception(failure_);
     }
   }
 
   std::vector<storage::HistoryFile> finish(std::size_t threads, std::uint64_t memory_bytes) {
+    writing_ = {};
+    if (failure_) {
+      std::rethrow_exception(failure_);
+    }
     TAILRACE_ASSERT(waiting_.empty());
     const io::Root& root = change_->lock().root();
     std::vector<storage::HistoryFile> files;
@@ -142,6 +158,25 @@ private:
              schema::merge_settings(*table_)}};
   }
 
+  void write_waiting() {
+    std::unique_lock lock(mutex_);
+    while (!failure_ && waiting_.contains(written_)) {
+      auto next = waiting_.extract(written_++);
+      waiting_bytes_ -= next.mapped().size_bytes;
+      has_written_.notify_all();
+      lock.unlock();
+      try {
+        write(next.mapped());
+        lock.lock();
+      } catch (...) {
+        lock.lock();
+        failure_ = std::current_exception();
+      }
+    }
+    is_writing_ = false;
+    has_written_.notify_all();
+  }
+
   void write(EncodedRowGroup& group) {
     if (!open_.contains(group.writable)) {
       open_.emplace(group.writable, create(group.writable));
@@ -156,10 +191,17 @@ private:
   const schema::Table* table_;
   const SortInput* input_;
   FileKind kind_;
+  std::uint64_t max_waiting_bytes_;
   std::mutex mutex_;
+  std::condition_variable has_written_;
   std::map<std::size_t, EncodedRowGroup> waiting_;
+  std::uint64_t waiting_bytes_ = 0;
   std::size_t written_ = 0;
+  bool is_writing_ = false;
+  std::exception_ptr failure_;
   std::map<std::uint32_t, OpenFile> open_;
+  /// The last member, since its end waits for the thread.
+  std::future<void> writing_;
 };
 
 } // namespace
@@ -173,7 +215,7 @@ write_data_files(const PartitionChange& change, const SortInput& input, FileKind
   while (encoders.size() < options.usable_threads()) {
     encoders.emplace_back(schema::merge_settings(table).codec);
   }
-  FileSet files(change, input, kind);
+  FileSet files(change, input, kind, options.memory_bytes / 32);
   sort_rows(
       change.lock().root(), table, change.partition(), input, change.scratch_path(), options,
       [&](const SortedRows& rows) {

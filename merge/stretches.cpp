@@ -35,20 +35,16 @@ MappedColumn row_numbers(std::uint64_t first, std::size_t rows) {
   return {{.type = storage::seq_column().type, .rows = rows, .values = owner->data()}, owner};
 }
 
-/// Maps the file anew for each reading, so that what has been read does not stay resident.
 struct BlockRows {
-  io::FileSystem* fs;
   std::string source;
   io::Path path;
-  std::uint64_t file_bytes;
   std::uint64_t offset;
   std::uint64_t first_row;
   std::size_t rows;
 
-  storage::HistoryRows operator()(std::span<const schema::Column> columns) const {
-    const storage::Block block(std::make_shared<storage::BlockFile>(
-                                   path, fs->open(path, io::OpenMode::read)->map(file_bytes)),
-                               offset);
+  storage::HistoryRows operator()(const io::Mapping& file,
+                                  std::span<const schema::Column> columns) const {
+    const storage::Block block(std::make_shared<storage::BlockFile>(path, file), offset);
     storage::HistoryRows result{.rows = rows};
     for (const schema::Column& column : columns) {
       if (column.id == storage::source_column().id) {
@@ -78,14 +74,16 @@ std::vector<Stretch> intraday_stretches(const io::Root& root, const storage::Sou
     }
     const io::Path path =
         storage::extent_path(storage::location_directory(root, source.location), extent);
+    const auto map_file = [&fs = root.fs(), path, size = extent.size_bytes] {
+      return fs.open(path, io::OpenMode::read)->map(size);
+    };
     std::uint64_t offset = 0;
     for (const storage::Block& block : storage::read_blocks(root, source.location, {extent})) {
       const std::uint64_t first = std::max(first_row, block.first_row());
       const std::uint64_t end = std::min(end_row, block.first_row() + block.rows());
       if (first < end) {
-        stretches.emplace_back(end - first,
-                               BlockRows{&root.fs(), source.location.source, path,
-                                         extent.size_bytes, offset, first, end - first});
+        stretches.emplace_back(end - first, map_file,
+                               BlockRows{source.location.source, path, offset, first, end - first});
       }
       offset += block.size_bytes();
     }
@@ -102,10 +100,11 @@ std::vector<Stretch> file_stretches(io::FileSystem& fs, const storage::FileSnaps
   std::vector<Stretch> stretches;
   stretches.reserve(file.file->row_groups.size());
   for (std::size_t group = 0; group < file.file->row_groups.size(); ++group) {
-    stretches.emplace_back(file.file->row_groups[group].rows,
-                           [reader, group](std::span<const schema::Column> columns) {
-                             return reader->read(group, columns);
-                           });
+    stretches.emplace_back(
+        file.file->row_groups[group].rows, nullptr,
+        [reader, group](const io::Mapping&, std::span<const schema::Column> columns) {
+          return reader->read(group, columns);
+        });
   }
   return stretches;
 }

@@ -15,8 +15,16 @@ namespace tailrace::merge {
 struct Stretch {
   /// An upper limit, where replaced rows are left out.
   std::uint64_t rows = 0;
+  /// Maps a block's file anew, so that what has been read does not stay resident. Not for row
+  /// groups.
+  std::function<io::Mapping()> map_file;
+  std::function<storage::HistoryRows(const io::Mapping&, std::span<const schema::Column>)> read_in;
+
+  io::Mapping map() const { return map_file ? map_file() : io::Mapping{}; }
   /// Gives the columns, which may include `_source` and `_seq`.
-  std::function<storage::HistoryRows(std::span<const schema::Column>)> read;
+  storage::HistoryRows read(std::span<const schema::Column> columns) const {
+    return read_in(map(), columns);
+  }
 };
 
 /// The intraday rows of a source that are numbered in [first_row, end_row), in order.

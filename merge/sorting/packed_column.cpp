@@ -16,6 +16,11 @@ bool is_number(binlog::Type type) {
   return type.is_fixed_width() && binlog::width_bytes(type) <= sizeof(std::uint64_t);
 }
 
+/// Looking at all rows is quicker than at the listed ones, unless those are few.
+bool are_few(std::span<const std::uint32_t> rows, const ColumnView& column) {
+  return rows.size() < column.rows / 8;
+}
+
 template <class Word> TAILRACE_VECTORIZED binlog::NumberRange range_in(const ColumnView& column) {
   return binlog::range_of<Word>(column);
 }
@@ -42,19 +47,28 @@ void prefetch(const ColumnSlice& slice, const io::Mapping& spill) {
   }
 }
 
-PackedColumn store_plainly(const ColumnView& column, RunSpace& space) {
+/// Its validity and offsets.
+PackedColumn store_outline(const ColumnView& column, RunSpace& space) {
   PackedColumn packed{.type = column.type};
-  if (column.validity != nullptr) {
-    packed.validity =
-        space.put({reinterpret_cast<const char*>(column.validity), (column.rows + 7) / 8});
+  binlog::ValidityBuffer validity;
+  validity.set_nulls(0, column);
+  if (const std::uint8_t* bits = validity.bits(column.rows)) {
+    packed.validity = space.put({reinterpret_cast<const char*>(bits), (column.rows + 7) / 8});
   }
+  if (!column.type.is_fixed_width()) {
+    packed.offsets = space.put(
+        {reinterpret_cast<const char*>(column.offsets), (column.rows + 1) * sizeof(std::uint32_t)});
+  }
+  return packed;
+}
+
+PackedColumn store_plainly(const ColumnView& column, RunSpace& space) {
+  PackedColumn packed = store_outline(column, space);
   if (column.type.is_fixed_width()) {
     packed.width = binlog::width_bytes(column.type);
     packed.values = space.put({column.values, column.rows * packed.width});
     return packed;
   }
-  packed.offsets = space.put(
-      {reinterpret_cast<const char*>(column.offsets), (column.rows + 1) * sizeof(std::uint32_t)});
   packed.values =
       space.put({column.values, column.type.is_array ? 0 : column.offsets[column.rows]});
   if (column.type.is_array) {
@@ -64,6 +78,14 @@ PackedColumn store_plainly(const ColumnView& column, RunSpace& space) {
 }
 
 } // namespace
+
+PackedColumn leave_text(const ColumnView& text, const io::Mapping& file,
+                        const std::function<io::Mapping()>& map_file, RunSpace& space) {
+  PackedColumn packed = store_outline(text, space);
+  packed.values.offset = static_cast<std::uint64_t>(text.values - file.data.get());
+  packed.map_file = &map_file;
+  return packed;
+}
 
 void PackedColumn::unpack(const io::Mapping& spill, std::size_t first, std::size_t count,
                           char* target) const {
@@ -78,7 +100,8 @@ void PackedColumn::unpack(const io::Mapping& spill, std::size_t first, std::size
 }
 
 ColumnView PackedColumn::view(const io::Mapping& spill, std::size_t rows) const {
-  ColumnView column{.type = type, .rows = rows, .values = values.in(spill)};
+  ColumnView column{.type = type, .rows = rows};
+  column.values = map_file == nullptr ? values.in(spill) : nullptr;
   column.validity = validity ? reinterpret_cast<const std::uint8_t*>(validity->in(spill)) : nullptr;
   column.offsets =
       type.is_fixed_width() ? nullptr : reinterpret_cast<const std::uint32_t*>(offsets.in(spill));
@@ -106,15 +129,14 @@ PackedColumn ColumnMover::pack(const ColumnView& column, std::span<const std::ui
     packed.validity = space.put(bits_.view());
   }
   with_word(binlog::width_bytes(column.type), [&]<class Word>(Word) {
-    // Looking at all rows is quicker than at the listed ones, unless those are few.
-    const bool are_few = rows.size() < column.rows / 8;
-    if (are_few) {
+    const bool is_gathered = are_few(rows, column);
+    if (is_gathered) {
       gather_words<Word, Word>(column.values, rows, 0, values_);
     }
     const binlog::NumberRange range =
         range_in<Word>({.type = column.type,
-                        .rows = are_few ? rows.size() : column.rows,
-                        .values = are_few ? values_.data() : column.values});
+                        .rows = is_gathered ? rows.size() : column.rows,
+                        .values = is_gathered ? values_.data() : column.values});
     values_.clear();
     packed.base = range.least;
     packed.width = range.width == 0 ? 0 : std::bit_ceil(range.width);
@@ -158,7 +180,11 @@ ColumnView ColumnMover::join(std::span<const ColumnSlice> slices, const io::Mapp
   for (const ColumnSlice& slice : slices) {
     ColumnView view = view_of(slice);
     ColumnView elements;
-    if (view.type.is_array) {
+    io::Mapping file;
+    if (slice.column->map_file != nullptr) {
+      file = (*slice.column->map_file)();
+      view.values = slice.column->values.in(file);
+    } else if (view.type.is_array) {
       elements = slice.column->elements[0].view(spill, view.offsets[view.rows]);
       view.elements = &elements;
     } else if (view.type == code_type) {
@@ -198,7 +224,13 @@ const std::uint8_t* ColumnMover::gather_validity(const ColumnView& column,
     return nullptr;
   }
   flags_.resize(column.rows);
-  spread_validity(column, flags_.as<std::int8_t>());
+  if (are_few(rows, column)) {
+    for (const std::uint32_t row : rows) {
+      flags_.as<std::int8_t>()[row] = column.is_null(row) ? 0 : -1;
+    }
+  } else {
+    spread_validity(column, flags_.as<std::int8_t>());
+  }
   const auto* flags = flags_.as<std::uint8_t>();
   bits_.resize((rows.size() + 63) / 64 * 8);
   auto* bits = bits_.as<std::uint8_t>();

@@ -4,6 +4,7 @@
 // as that needs, which about halves the memory that a day takes.
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -23,14 +24,21 @@ struct PackedColumn {
   /// For text and arrays.
   Place offsets;
   std::vector<PackedColumn> elements;
+  /// Set for text that was left where it lay: `values` is then in this file, and not in the spill.
+  const std::function<io::Mapping()>* map_file = nullptr;
 
   /// Writes the values of rows of a fixed-width type as a ColumnView holds them.
   void unpack(const io::Mapping& spill, std::size_t first, std::size_t count, char* target) const;
-  /// Its validity and, unless it is a number, its values. Arrays lack their elements.
+  /// Its validity and, unless it is a number or left in a file, its values. Arrays lack their
+  /// elements.
   binlog::ColumnView view(const io::Mapping& spill, std::size_t rows) const;
   /// What the text and arrays of the rows before this one take.
   std::uint64_t variable_bytes(const io::Mapping& spill, std::size_t row) const;
 };
+
+/// Stores all of plain text but its characters, which stay in the file that `map_file` maps.
+PackedColumn leave_text(const binlog::ColumnView& text, const io::Mapping& file,
+                        const std::function<io::Mapping()>& map_file, RunSpace& space);
 
 /// Some rows of a packed column.
 struct ColumnSlice {

@@ -40,12 +40,27 @@ template <class T> std::vector<std::int64_t> rank(const ColumnView& column) {
 
 } // namespace
 
+std::size_t count_unbroken(std::span<const std::uint32_t> rows) {
+  std::size_t count = 0;
+  while (count < rows.size() && rows[count] == rows[0] + count) {
+    ++count;
+  }
+  return count;
+}
+
+std::size_t RowOrder::count_jumps() const {
+  std::size_t jumps = 0;
+  for (std::size_t i = 1; i < order_.size(); ++i) {
+    jumps += order_[i] != order_[i - 1] + 1 ? 1 : 0;
+  }
+  return jumps;
+}
+
 void RowOrder::reset(std::size_t rows) {
   order_.resize(rows);
   next_order_.resize(rows);
   keys_.resize(rows);
   std::ranges::iota(order_, 0U);
-  has_moved_rows_ = false;
 }
 
 void RowOrder::load_keys(const ColumnView& view) {
@@ -99,7 +114,6 @@ void RowOrder::sort_by_keys() {
   if (std::ranges::is_sorted(order_, {}, [&](std::uint32_t row) { return keys_[row]; })) {
     return;
   }
-  has_moved_rows_ = true;
   std::int64_t min = keys_[0];
   std::int64_t max = min;
   for (const std::int64_t key : keys_) {

@@ -10,6 +10,9 @@
 
 namespace tailrace::merge {
 
+/// How many of the first rows follow each other without a jump.
+std::size_t count_unbroken(std::span<const std::uint32_t> rows);
+
 /// Sorts by one column after another, from the least significant. It keeps its memory.
 class RowOrder {
 public:
@@ -18,7 +21,8 @@ public:
   void sort_by(const binlog::ColumnView& column, bool is_descending);
 
   std::span<const std::uint32_t> rows() const { return order_; }
-  bool has_moved_rows() const { return has_moved_rows_; }
+  /// How often a row is followed by another than the next.
+  std::size_t count_jumps() const;
 
 private:
   void load_keys(const binlog::ColumnView& column);
@@ -28,7 +32,6 @@ private:
   std::vector<std::uint32_t> next_order_;
   std::vector<std::int64_t> keys_; ///< by row
   std::vector<std::uint32_t> counts_;
-  bool has_moved_rows_ = false;
 };
 
 } // namespace tailrace::merge

@@ -16,6 +16,10 @@ using binlog::ColumnView;
 
 constexpr std::uint64_t row_group_rows = 128 << 10;
 constexpr std::uint64_t max_row_group_bytes = 64 << 20;
+/// Rows that stay together in ranges this long are moved a range at a time.
+constexpr std::size_t long_range_rows = 48;
+/// Text that stays together in pieces this large is worth mapping a file again for.
+constexpr std::uint64_t large_text_bytes = 64 << 10;
 
 /// Shares of the budget. Runs take most; a thread needs a few times its row group.
 struct Budget {
@@ -73,9 +77,11 @@ public:
     std::vector<Run> spilled;
     for (std::span<const Stretch> left = input_->stretches; !left.empty(); memory_.clear()) {
       std::vector<std::vector<Run>> made(left.size());
-      const auto make = [&](std::size_t worker, std::size_t i) {
-        made[i] = make_runs(left[i], workers_[worker]);
-        on_rows(left[i].rows);
+      const auto make = [&](RunSpace& space, std::size_t first) {
+        return [&, first](std::size_t worker, std::size_t i) {
+          made[first + i] = make_runs(left[first + i], space, workers_[worker]);
+          on_rows(left[first + i].rows);
+        };
       };
       // It stops while there is still room for what the threads have under way.
       const auto has_room = [&, before = std::uint64_t{0}, step = std::uint64_t{0}]() mutable {
@@ -83,7 +89,11 @@ public:
         step = std::max(step, used - std::exchange(before, used));
         return used == 0 || used + (step * workers_.size()) <= budget_.run_bytes;
       };
-      left = left.subspan(run_in_parallel(workers_.size(), left.size(), make, has_room));
+      std::size_t done = run_in_parallel(workers_.size(), left.size(), make(memory_, 0), has_room);
+      if (!keys_.empty() && count_rows(left.subspan(done)) <= count_rows(left.first(done))) {
+        done += run_in_parallel(workers_.size(), left.size() - done, make(*spill_, done));
+      }
+      left = left.subspan(done);
       std::vector<Run> runs = left.empty() ? std::exchange(spilled, {}) : std::vector<Run>();
       runs.append_range(made | std::views::join | std::views::as_rvalue);
       if (left.empty() || keys_.empty()) {
@@ -138,21 +148,25 @@ private:
     return schema::evaluate_key_formula(*table_, *partition_, inputs, rows.rows);
   }
 
-  /// Plain text passes through a thread's buffers a run at a time, so runs of it are kept short.
-  std::size_t max_run_rows(const storage::HistoryRows& rows) const {
-    std::uint64_t text_bytes = 1;
-    for (const storage::MappedColumn& column : rows.columns) {
-      if (column.view.type.is_text() && column.view.codes == nullptr) {
-        text_bytes += column.view.offsets[rows.rows] - column.view.offsets[0];
-      }
-    }
-    return std::max<std::size_t>(1, rows.rows * budget_.cut.bytes / text_bytes);
+  static std::uint64_t plain_text_bytes(const ColumnView& column) {
+    return column.type.is_text() && column.codes == nullptr
+               ? column.offsets[column.rows] - column.offsets[0]
+               : 0;
+  }
+
+  /// Whether the column is text in a mapped file that no comparison needs.
+  bool may_leave(const ColumnView& column, std::size_t i, const io::Mapping& file) const {
+    return plain_text_bytes(column) >= large_text_bytes &&
+           std::less_equal()(file.data.get(), column.values) &&
+           std::less()(column.values, file.data.get() + file.size) &&
+           !std::ranges::contains(keys_, i, &SortKey::column);
   }
 
   /// A run or more for each writable partition that the stretch has rows of.
-  std::vector<Run> make_runs(const Stretch& stretch, Worker& worker) {
+  std::vector<Run> make_runs(const Stretch& stretch, RunSpace& space, Worker& worker) {
     options_->check_stop();
-    const storage::HistoryRows rows = stretch.read(columns_);
+    const io::Mapping file = stretch.map();
+    const storage::HistoryRows rows = stretch.read_in(file, columns_);
     if (rows.rows == 0) {
       return {};
     }
@@ -169,20 +183,33 @@ private:
                             .values = reinterpret_cast<const char*>(writables.data())},
                            false);
     }
-    const std::size_t max_rows = max_run_rows(rows);
+    std::uint64_t text_bytes = 1;
+    for (const storage::MappedColumn& column : rows.columns) {
+      text_bytes += plain_text_bytes(column.view);
+    }
+    // Plain text passes through a thread's buffers a run at a time, so runs of it are kept short.
+    const std::size_t max_rows =
+        std::max<std::size_t>(1, rows.rows * budget_.cut.bytes / text_bytes);
+    // As in a log whose writers take turns. Each range is then a run, and its text is not copied.
+    const bool has_ranges = text_bytes >= large_text_bytes &&
+                            text_bytes / (worker.order.count_jumps() + 1) >= large_text_bytes;
     std::vector<Run> runs;
     for (std::span<const std::uint32_t> left = worker.order.rows(); !left.empty();
          left = left.subspan(runs.back().rows)) {
       const std::uint32_t writable = writables[left.front()];
       const auto end = std::ranges::partition_point(
           left, [&](std::uint32_t row) { return writables[row] == writable; });
-      runs.push_back({writable, std::min(max_rows, static_cast<std::size_t>(end - left.begin()))});
+      const auto run = left.first(std::min(max_rows, static_cast<std::size_t>(end - left.begin())));
+      runs.push_back({writable, has_ranges ? count_unbroken(run) : run.size()});
     }
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       const ColumnView column = encoded(rows, i, worker);
+      const bool is_left = has_ranges && may_leave(column, i, file);
       for (std::size_t first = 0; Run& run : runs) {
+        const auto order = worker.order.rows().subspan(first, run.rows);
         run.columns.push_back(
-            worker.first_mover.pack(column, worker.order.rows().subspan(first, run.rows), memory_));
+            is_left ? leave_text(column.slice(order[0], run.rows), file, stretch.map_file, space)
+                    : worker.first_mover.pack(column, order, space));
         first += run.rows;
       }
     }
@@ -244,12 +271,12 @@ private:
       const io::Mapping spill = spill_->map();
       order_cut(cut, spill, worker);
       const std::span<const std::uint32_t> order = worker.order.rows();
+      const bool is_scattered = worker.order.count_jumps() > order.size() / long_range_rows;
+      const Cut slices = is_scattered ? cut : reordered(cut, order);
       consume({row_groups_ + number, thread, cut.front().run->writable, order.size(),
                [&](std::size_t i) {
-                 const ColumnView column = joined(cut, i, spill, worker);
-                 return decoded(worker.order.has_moved_rows()
-                                    ? worker.second_mover.gather(column, order)
-                                    : column,
+                 const ColumnView column = joined(slices, i, spill, worker);
+                 return decoded(is_scattered ? worker.second_mover.gather(column, order) : column,
                                 i, worker);
                }});
       on_rows(order.size());

@@ -5,7 +5,8 @@
 // Each stretch is sorted alone into a run, which fits the processor's cache. All runs are then cut
 // at the same keys, and each cut is sorted again into one row group. When the runs fill the budget,
 // their cuts go to a file as new runs; those hardly overlap, so the last cutting stays cheap and no
-// row passes through the file twice.
+// row passes through the file twice. Runs that overfill the budget once at most go there as they
+// are.
 
 #include <cstdint>
 #include <functional>

@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "tailrace/merge/parallel.hpp"
+#include "tailrace/merge/sorting/row_order.hpp"
 #include "tailrace/storage/bounds.hpp"
 
 namespace tailrace::merge {
@@ -161,6 +162,22 @@ private:
 };
 
 } // namespace
+
+Cut reordered(const Cut& cut, std::span<const std::uint32_t> order) {
+  std::vector<std::size_t> ends;
+  for (const RunSlice& slice : cut) {
+    ends.push_back((ends.empty() ? 0 : ends.back()) + slice.count);
+  }
+  Cut pieces;
+  for (; !order.empty(); order = order.subspan(pieces.back().count)) {
+    const auto end = std::ranges::upper_bound(ends, order.front());
+    const RunSlice& slice = cut[static_cast<std::size_t>(end - ends.begin())];
+    const std::size_t left = *end - order.front();
+    pieces.push_back({slice.run, slice.first + slice.count - left,
+                      count_unbroken(order.first(std::min(left, order.size())))});
+  }
+  return pieces;
+}
 
 std::vector<Cut> cut_runs(std::span<const Run> runs, std::span<const SortKey> keys,
                           const io::Mapping& spill, CutSize size, std::size_t threads) {

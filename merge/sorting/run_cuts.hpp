@@ -33,6 +33,9 @@ struct RunSlice {
 /// The rows of one row group: sorting the slices stably, one after another, gives their order.
 using Cut = std::vector<RunSlice>;
 
+/// The cut's rows in another order, which counts them through its slices.
+Cut reordered(const Cut& cut, std::span<const std::uint32_t> order);
+
 /// About how large a cut is.
 struct CutSize {
   std::uint64_t rows = 0;

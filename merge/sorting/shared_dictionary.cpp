@@ -47,17 +47,23 @@ ColumnView LocalDictionary::decode(const ColumnView& view, const ColumnView& ent
   local_codes_.resize(std::max(local_codes_.size(), entries.rows));
   codes_.resize(shared.rows);
   used_.clear();
-  for (std::size_t row = 0; row < shared.rows; ++row) {
-    if (shared.is_null(row)) {
-      codes_[row] = 0;
-      continue;
-    }
+  std::uint32_t* const local = local_codes_.data();
+  std::uint32_t* const codes = codes_.data();
+  const auto local_code = [&](std::size_t row) {
     const auto code = shared.at<std::uint32_t>(row);
-    if (local_codes_[code] == 0) {
+    if (local[code] == 0) [[unlikely]] {
       used_.push_back(code);
-      local_codes_[code] = static_cast<std::uint32_t>(used_.size());
+      local[code] = static_cast<std::uint32_t>(used_.size());
     }
-    codes_[row] = local_codes_[code] - 1;
+    return local[code] - 1;
+  };
+  if (shared.validity == nullptr) {
+    for (std::size_t row = 0; row < shared.rows; ++row) {
+      codes[row] = local_code(row);
+    }
+  } else {
+    std::ranges::fill(codes_, 0);
+    each_valid_row(shared, [&](std::size_t row) { codes[row] = local_code(row); });
   }
   for (const std::uint32_t code : used_) {
     local_codes_[code] = 0;

@@ -25,10 +25,23 @@ std::shared_ptr<arrow::Buffer> borrow(std::string_view bytes) {
   return std::make_shared<arrow::Buffer>(bytes);
 }
 
-/// Parquet's repetition and definition levels. Both are left empty where they say nothing.
+std::size_t count_values(const ColumnView& column) {
+  if (column.validity == nullptr) {
+    return column.rows;
+  }
+  std::size_t count = 0;
+  for (std::size_t row = 0; row < column.rows; row += 56) {
+    const std::size_t size = std::min<std::size_t>(56, column.rows - row);
+    count += std::popcount(validity_word(column, row) << (64 - size));
+  }
+  return count;
+}
+
+/// Parquet's repetition and definition levels. Only arrays need them listed: for other columns
+/// the validity bits are the definition levels.
 struct Levels {
   std::size_t count = 0;
-  std::uint32_t max_definition = 1;
+  ColumnView rows;
   std::vector<std::uint32_t> repetitions;
   std::vector<std::uint32_t> definitions;
 
@@ -36,16 +49,9 @@ struct Levels {
   ColumnView load(const ColumnView& column, std::optional<binlog::ColumnBuffer>& elements) {
     repetitions.clear();
     definitions.clear();
+    rows = column;
     if (!column.type.is_array) {
       count = column.rows;
-      max_definition = 1;
-      if (column.validity != nullptr) {
-        each_flagged_stretch(column, [&](std::size_t first, std::size_t rows, const auto& flags) {
-          definitions.resize(first + rows);
-          std::transform(flags.begin(), flags.begin() + rows, &definitions[first],
-                         [](std::int8_t flag) { return flag & 1; });
-        });
-      }
       return column;
     }
     elements.emplace(column.type.element());
@@ -62,31 +68,35 @@ struct Levels {
       elements->append(array);
     }
     count = definitions.size();
-    max_definition = present_element;
     return elements->view();
   }
 
   std::size_t values_in(std::size_t first, std::size_t end) const {
-    return definitions.empty()
-               ? end - first
-               : static_cast<std::size_t>(std::count(definitions.data() + first,
-                                                     definitions.data() + end, max_definition));
+    if (rows.type.is_array) {
+      return static_cast<std::size_t>(
+          std::count(definitions.data() + first, definitions.data() + end, present_element));
+    }
+    return count_values(rows.slice(first, end - first));
   }
 
   void encode(std::size_t first, std::size_t end, io::ByteBuffer& out) const {
-    const auto put = [&](const std::vector<std::uint32_t>& levels, std::uint32_t max) {
+    const auto with_length = [&](auto put) {
       const std::size_t start = out.size() + sizeof(std::uint32_t);
-      const unsigned width = packed_width(max, Packing::tight);
       out.put(std::uint32_t{0});
-      levels.empty() ? encode_run(max, end - first, width, out)
-                     : encode_hybrid(std::span(levels).subspan(first, end - first), width, out);
+      put();
       io::store(out.data() + start - sizeof(std::uint32_t),
                 static_cast<std::uint32_t>(out.size() - start));
     };
-    if (!repetitions.empty()) {
-      put(repetitions, 1);
+    const auto put_listed = [&](std::span<const std::uint32_t> levels, std::uint32_t max) {
+      const unsigned width = packed_width(max, Packing::tight);
+      with_length([&] { encode_hybrid(levels.subspan(first, end - first), width, out); });
+    };
+    if (rows.type.is_array) {
+      put_listed(repetitions, 1);
+      put_listed(definitions, present_element);
+    } else {
+      with_length([&] { encode_validity(rows.slice(first, end - first), out); });
     }
-    put(definitions, max_definition);
   }
 };
 
@@ -114,8 +124,8 @@ struct ChunkEncoder::State {
     return std::string_view(*compressed);
   }
 
-  /// The compressed size of all values, going by a sample.
-  double estimate_bytes(Method method) {
+  /// Encodes some of the values into `page`, and returns how many.
+  std::size_t sample(Method method) {
     const std::size_t step =
         std::max(stretch_values, (values.size() + sample_stretches - 1) / sample_stretches);
     std::size_t sampled = 0;
@@ -125,6 +135,12 @@ struct ChunkEncoder::State {
       values.encode(method, first, count, page);
       sampled += count;
     }
+    return sampled;
+  }
+
+  /// The compressed size of all values, going by a sample.
+  double estimate_bytes(Method method) {
+    const std::size_t sampled = sample(method);
     return static_cast<double>(compress(page.view()).size() * values.size()) /
            static_cast<double>(sampled);
   }
@@ -159,11 +175,16 @@ struct ChunkEncoder::State {
     if (method.encoding == ValueEncoding::delta_lengths) {
       effort = Effort::text;
     } else if (zstd && values.size() > 0) {
-      double least_bytes = estimate_bytes(method);
+      sample(method);
+      auto least_bytes = static_cast<double>(compress(page.view()).size());
+      if (least_bytes >= static_cast<double>(page.size())) {
+        return;
+      }
       for (const auto& [next, worthwhile_share] :
            {std::pair(Effort::numbers, 0.99), std::pair(Effort::thorough, 0.97)}) {
         const Effort before = std::exchange(effort, next);
-        if (const double bytes = estimate_bytes(method); bytes < least_bytes * worthwhile_share) {
+        const auto bytes = static_cast<double>(compress(page.view()).size());
+        if (bytes < least_bytes * worthwhile_share) {
           least_bytes = bytes;
         } else {
           effort = before;

@@ -28,12 +28,7 @@ std::size_t collect(const ColumnView& column, io::ByteBuffer& buffer, At word_at
     return rows;
   }
   std::size_t count = 0;
-  each_flagged_stretch(column, [&](std::size_t first, std::size_t size, const auto& flags) {
-    for (std::size_t row = 0; row < size; ++row) {
-      words[count] = word_at(first + row);
-      count += flags[row] & 1;
-    }
-  });
+  each_valid_row(column, [&](std::size_t row) { words[count++] = word_at(row); });
   return count;
 }
 

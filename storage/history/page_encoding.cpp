@@ -4,7 +4,7 @@
 #include <bit>
 #include <limits>
 
-#include "tailrace/binlog/types.hpp"
+#include "tailrace/binlog/validity_buffer.hpp"
 
 namespace tailrace::storage {
 namespace {
@@ -23,6 +23,16 @@ void put_varint(std::uint64_t value, io::ByteBuffer& out) {
 
 void put_zigzag(std::int64_t value, io::ByteBuffer& out) {
   put_varint((static_cast<std::uint64_t>(value) << 1U) ^ (value < 0 ? ~std::uint64_t{0} : 0), out);
+}
+
+void encode_run(std::uint32_t value, std::size_t count, unsigned width, io::ByteBuffer& out) {
+  put_varint(count << 1U, out);
+  io::store(out.extend((width + 7) / 8), value);
+}
+
+/// Starts bit-packed values, which come in eights.
+void start_packed(std::size_t count, io::ByteBuffer& out) {
+  put_varint((((count + 7) / 8) << 1U) | 1U, out);
 }
 
 template <class Word>
@@ -128,16 +138,11 @@ void pack_bits(std::span<const Word> values, unsigned width, io::ByteBuffer& out
   }
 }
 
-void encode_run(std::uint32_t value, std::size_t count, unsigned width, io::ByteBuffer& out) {
-  put_varint(count << 1U, out);
-  io::store(out.extend((width + 7) / 8), value);
-}
-
 void encode_hybrid(std::span<const std::uint32_t> values, unsigned width, io::ByteBuffer& out) {
   std::size_t written = 0;
   const auto pack_until = [&](std::size_t end) {
     if (end > written) {
-      put_varint((((end - written + 7) / 8) << 1U) | 1U, out);
+      start_packed(end - written, out);
       pack_bits(values.subspan(written, end - written), width, out);
     }
   };
@@ -161,6 +166,35 @@ void encode_hybrid(std::span<const std::uint32_t> values, unsigned width, io::By
     first = written = end;
   }
   pack_until(values.size());
+}
+
+void encode_validity(const binlog::ColumnView& column, io::ByteBuffer& out) {
+  binlog::ValidityBuffer validity;
+  validity.set_nulls(0, column);
+  const auto* bits = reinterpret_cast<const char*>(validity.bits(column.rows));
+  if (bits == nullptr) {
+    encode_run(1, column.rows, 1, out);
+    return;
+  }
+  std::size_t written = 0;
+  const auto pack_until = [&](std::size_t end) {
+    if (end > written) {
+      start_packed(end - written, out);
+      out.append({bits + (written / 8), (end - written + 7) / 8});
+    }
+  };
+  const auto word_at = [&](std::size_t row) { return io::load<std::uint64_t>(bits + (row / 8)); };
+  for (std::size_t first = 0, end = 64; end <= column.rows; first = end, end += 64) {
+    if (const std::uint64_t word = word_at(first); word == 0 || ~word == 0) {
+      while (end + 64 <= column.rows && word_at(end) == word) {
+        end += 64;
+      }
+      pack_until(first);
+      encode_run(word & 1U, end - first, 1, out);
+      written = end;
+    }
+  }
+  pack_until(column.rows);
 }
 
 template <class Word>

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 
+#include "tailrace/binlog/column_view.hpp"
 #include "tailrace/io/bytes.hpp"
 
 namespace tailrace::storage {
@@ -22,10 +23,10 @@ unsigned packed_width(std::uint64_t max_value, Packing packing);
 template <class Word>
 void pack_bits(std::span<const Word> values, unsigned width, io::ByteBuffer& out);
 
-/// Appends one run of the RLE and bit-packing hybrid.
-void encode_run(std::uint32_t value, std::size_t count, unsigned width, io::ByteBuffer& out);
 /// Appends the RLE and bit-packing hybrid, without a length or width in front.
 void encode_hybrid(std::span<const std::uint32_t> values, unsigned width, io::ByteBuffer& out);
+/// The same for one bit a row, which is set where it is not null.
+void encode_validity(const binlog::ColumnView& column, io::ByteBuffer& out);
 
 /// Appends DELTA_BINARY_PACKED.
 template <class Word>

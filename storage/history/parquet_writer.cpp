@@ -18,6 +18,8 @@ using parquet::schema::GroupNode;
 using parquet::schema::NodePtr;
 
 constexpr std::string_view parquet_magic = "PAR1";
+/// Write-back alone may fill only a disk's cache, and leave the last sync all of it to wait for.
+constexpr std::uint64_t sync_step_bytes = 16 << 20;
 
 std::shared_ptr<const LogicalType> logical_type(binlog::Type type, bool has_utc_flag) {
   switch (type.scalar) {
@@ -98,6 +100,7 @@ void describe(const EncodedChunk& chunk, std::uint64_t offset,
 struct ParquetWriter::State {
   std::unique_ptr<io::File> file;
   std::uint64_t size_bytes = parquet_magic.size();
+  std::uint64_t synced_bytes = 0;
   parquet::SchemaDescriptor schema;
   std::unique_ptr<parquet::FileMetaDataBuilder> metadata;
 };
@@ -135,7 +138,12 @@ void ParquetWriter::add_row_group(std::uint64_t rows, std::span<const EncodedChu
   }
   group->Finish(static_cast<std::int64_t>(uncompressed_bytes));
   state_->file->write_parts_at(start, parts.data(), parts.size());
-  state_->file->start_writeback(start, state_->size_bytes - start);
+  if (state_->size_bytes - state_->synced_bytes < sync_step_bytes) {
+    state_->file->start_writeback(start, state_->size_bytes - start);
+  } else {
+    state_->file->sync();
+    state_->synced_bytes = state_->size_bytes;
+  }
 }
 
 WrittenFile ParquetWriter::finish(const FooterEntries& entries) {

@@ -47,6 +47,24 @@ TEST_CASE("every type reads back bit for bit, whole and by range") {
   }
 }
 
+TEST_CASE("long runs of nulls and of values read back, from any first row") {
+  testing::Random random(4);
+  for (int round = 0; round < 40; ++round) {
+    INFO("round " << round);
+    binlog::ColumnBuffer buffer({binlog::Scalar::int32});
+    for (const std::size_t rows = round < 2 ? 400'000 : 2000; buffer.rows() < rows;) {
+      const std::size_t kind = random.below(3);
+      for (std::size_t left = random.between(1, 300); left > 0; --left) {
+        kind == 0 || (kind == 1 && random.one_in(2)) ? buffer.push_null()
+                                                     : buffer.push(static_cast<std::int32_t>(left));
+      }
+    }
+    const std::size_t first = random.below(70);
+    check_round_trip(buffer.view().slice(first, buffer.rows() - first), schema::Codec::zstd,
+                     random);
+  }
+}
+
 TEST_CASE("dictionary-coded text reads back") {
   testing::Random random(2);
   for (int round = 0; round < 30; ++round) {

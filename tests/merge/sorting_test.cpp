@@ -96,7 +96,7 @@ struct Day {
                                    ? dictionary_coded(slice)
                                    : storage::MappedColumn{slice});
       }
-      input.stretches.push_back({count, [part](std::span<const schema::Column>) { return part; }});
+      input.stretches.push_back({count, nullptr, [part](const auto&, auto) { return part; }});
     }
     if (random.one_in(3)) {
       std::ranges::reverse(input.stretches);
@@ -166,6 +166,76 @@ TEST_CASE("rows come out as a stable sort gives them, in memory or through the s
     }
   }
   CHECK(spills > 20);
+}
+
+TEST_CASE("text of writers that take turns is sorted from where it lies, without being spilled") {
+  constexpr std::size_t stretch_rows = 3000;
+  constexpr std::size_t rows = 4 * stretch_rows;
+  const binlog::Type text{binlog::Scalar::string};
+  const auto key_of = [](std::size_t row) { return std::to_string(row / 701 * 5 % 7); };
+  const auto message_of = [](std::size_t row) {
+    return row % 11 == 3 ? std::string() : std::string(300 + (row % 50), 'm') + std::to_string(row);
+  };
+  std::array<binlog::ColumnBuffer, 4> buffers{
+      binlog::ColumnBuffer(text), binlog::ColumnBuffer(text), binlog::ColumnBuffer(text),
+      binlog::ColumnBuffer(storage::seq_column().type)};
+  for (std::size_t row = 0; row < rows; ++row) {
+    buffers[0].push<std::string_view>(key_of(row));
+    message_of(row).empty() ? buffers[1].push_null()
+                            : buffers[1].push<std::string_view>(message_of(row));
+    buffers[2].push<std::string_view>("a");
+    buffers[3].push(row);
+  }
+  schema::Table table;
+  table.columns = {{1, "Process", text, true, true}, {2, "Message", text, false, false}};
+  table.declarations = std::make_shared<schema::Declarations>();
+
+  // Each mapping is a copy at an address of its own, which ends with its last user.
+  const ColumnView messages = buffers[1].view();
+  const auto map_file = [&] {
+    const auto copy = std::make_shared<std::string>(messages.values, messages.offsets[rows]);
+    return io::Mapping{{copy, copy->data()}, copy->size()};
+  };
+  SortInput input{.sources = {"a"}};
+  for (std::size_t first = 0; first < rows; first += stretch_rows) {
+    storage::HistoryRows part{.rows = stretch_rows};
+    for (binlog::ColumnBuffer& buffer : buffers) {
+      part.columns.push_back({buffer.view().slice(first, stretch_rows)});
+    }
+    input.stretches.push_back({stretch_rows, map_file, [part](const io::Mapping& file, auto) {
+                                 storage::HistoryRows mapped = part;
+                                 mapped.columns[1].view.values = file.data.get();
+                                 return mapped;
+                               }});
+  }
+
+  const testing::SimulatedDisk disk;
+  testing::SimulatedProcess fs(disk);
+  bool has_spilled = false;
+  fs.before_each([&](testing::Operation, const io::Path&) { has_spilled = true; });
+  std::vector<std::pair<std::string, std::uint64_t>> found;
+  std::size_t wrong_messages = 0;
+  const auto keep = [&](const SortedRows& sorted) {
+    const ColumnView numbers = sorted.column(3);
+    const std::size_t before = found.size();
+    for (std::size_t row = 0; row < sorted.rows; ++row) {
+      found.emplace_back(key_of(numbers.at<std::uint64_t>(row)), numbers.at<std::uint64_t>(row));
+    }
+    const ColumnView column = sorted.column(1);
+    for (std::size_t row = 0; row < sorted.rows; ++row) {
+      const std::string expected = message_of(found[before + row].second);
+      wrong_messages += column.is_null(row) != expected.empty() ||
+                                (!expected.empty() && column.at<std::string_view>(row) != expected)
+                            ? 1
+                            : 0;
+    }
+  };
+  sort_rows(io::Root(fs, "/"), table, {}, input, "/spill", {.memory_bytes = 2 << 20}, keep,
+            [](std::uint64_t) {});
+  CHECK(found.size() == rows);
+  CHECK(std::ranges::adjacent_find(found, std::greater_equal()) == found.end());
+  CHECK(wrong_messages == 0);
+  CHECK(!has_spilled);
 }
 
 TEST_CASE("row hashes are equal exactly when the rows are, however they are coded") {
