@@ -250,7 +250,7 @@ void rewrite(duckdb::OptimizerExtensionInput& extension, unique_ptr<LogicalOpera
   for (auto& child : node->children) {
     rewrite(extension, child);
   }
-  inline_double_kernels(*node);
+  use_own_kernels(*node);
   if (node->type == LogicalOperatorType::LOGICAL_AGGREGATE_AND_GROUP_BY) {
     count_in_scan(node->Cast<duckdb::LogicalAggregate>());
   } else if (node->type == LogicalOperatorType::LOGICAL_DISTINCT) {

@@ -11,6 +11,6 @@ namespace tailrace::query {
 void register_rewrites(duckdb::DatabaseInstance& database);
 
 /// Gives one operator's arithmetic, `min` and `max` on doubles faster code.
-void inline_double_kernels(duckdb::LogicalOperator& node);
+void use_own_kernels(duckdb::LogicalOperator& node);
 
 } // namespace tailrace::query

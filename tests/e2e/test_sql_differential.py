@@ -197,6 +197,7 @@ class Queries:
             f"count(*), count({keys[0]}), min({keys[-1]}), count(DISTINCT {keys[0]})",
             f"count(*) FILTER ({keys[0]} IS NULL)",
             "count(*), sum(Qty), max(Timestamp)",
+            "min(Sym), max(Sym), max(Venue), min(Venue) FILTER (Flag), sum(Qty)",
             "min(Px), max(Px), max(Px * Qty - Id), min(Px + Weight) FILTER (Flag)",
         )
         return unordered(

@@ -1,6 +1,7 @@
 // DuckDB's shared library calls a function, through its symbol table, for each double that it adds,
 // subtracts, multiplies or compares. Over a column of prices that takes several times as long as
-// the scan, so plans get these operations compiled inline instead. The results are the same.
+// the scan, so plans get these operations compiled inline instead. It also compares every row's
+// text for `min` and `max`, where a dictionary's entries would do. The results are the same.
 
 #include <cmath>
 #include <duckdb/function/aggregate_function.hpp>
@@ -66,8 +67,49 @@ template <bool IsMax> struct Extreme {
 
 // NOLINTEND(readability-identifier-naming)
 
+/// Passes DuckDB's own `min` or `max` of text just one row for each entry of a dictionary.
+template <bool IsMax> class TextExtreme {
+public:
+  static void wrap(duckdb::AggregateFunction& function) {
+    if (function.simple_update == own_update(function.simple_update)) {
+      function.simple_update = update;
+    }
+  }
+
+private:
+  /// DuckDB's, which is the one first given.
+  static duckdb::aggregate_simple_update_t own_update(duckdb::aggregate_simple_update_t first) {
+    static const duckdb::aggregate_simple_update_t kept = first;
+    return kept;
+  }
+
+  static void update(duckdb::Vector* texts, duckdb::AggregateInputData& data, duckdb::idx_t inputs,
+                     duckdb::data_ptr_t state, duckdb::idx_t rows) {
+    const auto entries = texts->GetVectorType() == duckdb::VectorType::DICTIONARY_VECTOR
+                             ? duckdb::DictionaryVector::DictionarySize(*texts)
+                             : duckdb::optional_idx();
+    if (!entries.IsValid() || entries.GetIndex() > 8 * rows) {
+      own_update(nullptr)(texts, data, inputs, state, rows);
+      return;
+    }
+    const duckdb::SelectionVector& codes = duckdb::DictionaryVector::SelVector(*texts);
+    std::vector<std::uint8_t> is_seen(entries.GetIndex());
+    duckdb::SelectionVector firsts(rows);
+    duckdb::idx_t count = 0;
+    for (duckdb::idx_t row = 0; row < rows; ++row) {
+      if (std::uint8_t& seen = is_seen[codes.get_index(row)]; seen == 0) {
+        seen = 1;
+        firsts.set_index(count++, row);
+      }
+    }
+    duckdb::Vector distinct(*texts, firsts, count);
+    own_update(nullptr)(&distinct, data, inputs, state, count);
+  }
+};
+
 template <class Call> bool takes_doubles(const Call& call, std::size_t count) {
-  return call.children.size() == count && std::ranges::all_of(call.children, [](const auto& child) {
+  return call.return_type == duckdb::LogicalType::DOUBLE && call.children.size() == count &&
+         std::ranges::all_of(call.children, [](const auto& child) {
            return child->return_type == duckdb::LogicalType::DOUBLE;
          });
 }
@@ -86,14 +128,14 @@ template <bool IsMax> void replace(duckdb::BoundAggregateExpression& call, const
             duckdb::LogicalType::DOUBLE, duckdb::LogicalType::DOUBLE);
     call.function.name = name;
     call.function.SetOrderDependent(duckdb::AggregateOrderDependent::NOT_ORDER_DEPENDENT);
+  } else if (call.function.name == name && call.children.size() == 1 &&
+             call.return_type == duckdb::LogicalType::VARCHAR) {
+    TextExtreme<IsMax>::wrap(call.function);
   }
 }
 
 void replace_within(duckdb::Expression& expression) {
   duckdb::ExpressionIterator::EnumerateChildren(expression, replace_within);
-  if (expression.return_type != duckdb::LogicalType::DOUBLE) {
-    return;
-  }
   if (expression.GetExpressionClass() == duckdb::ExpressionClass::BOUND_FUNCTION) {
     auto& call = expression.Cast<duckdb::BoundFunctionExpression>();
     replace<std::plus<>>(call, "+");
@@ -108,7 +150,7 @@ void replace_within(duckdb::Expression& expression) {
 
 } // namespace
 
-void inline_double_kernels(duckdb::LogicalOperator& node) {
+void use_own_kernels(duckdb::LogicalOperator& node) {
   duckdb::LogicalOperatorVisitor::EnumerateExpressions(
       node, [](duckdb::unique_ptr<duckdb::Expression>* each) { replace_within(**each); });
 }
