@@ -1,7 +1,7 @@
 #include "tailrace/index/partition_index.hpp"
 
 #include "tailrace/index/import_state.hpp"
-#include "tailrace/index/tuple_ids.hpp"
+#include "tailrace/index/tuple_set.hpp"
 
 namespace tailrace::index {
 namespace {
@@ -12,8 +12,7 @@ std::string partition_index_definition(const std::vector<schema::Column>& keys) 
 
 class PartitionIndex final : public ImportState {
 public:
-  explicit PartitionIndex(std::vector<schema::Column> keys)
-      : keys_(std::move(keys)), seen_(keys_.size()) {}
+  explicit PartitionIndex(std::vector<schema::Column> keys) : keys_(std::move(keys)) {}
 
   std::string definition() const override { return partition_index_definition(keys_); }
 
@@ -41,7 +40,7 @@ public:
 
 private:
   std::vector<schema::Column> keys_;
-  TupleIds seen_;
+  TupleSet seen_;
 };
 
 } // namespace
@@ -78,13 +77,13 @@ std::optional<std::string> check_partition_index(const io::Root& root,
   if (!stored) {
     return std::nullopt;
   }
-  TupleIds indexed(keys.size());
+  TupleSet indexed;
   for (const storage::Block& block : *stored) {
     if (indexed.add(KeyColumns(rows_of(block), keys).views).size() != block.rows()) {
       return "the partition index lists a key twice";
     }
   }
-  TupleIds present(keys.size());
+  TupleSet present;
   for (const storage::Block& block : storage::read_blocks(root, location, state.row_extents())) {
     const KeyColumns columns(rows_of(block), keys);
     if (const auto missing = indexed.add(columns.views); !missing.empty()) {

@@ -31,7 +31,8 @@ void mix_in(const ColumnView key, std::uint32_t radix, std::span<std::uint32_t> 
   }
 }
 
-/// The first of the rows to have each combination of codes. That needs no hashing.
+} // namespace
+
 std::vector<std::uint32_t> rows_with_new_codes(const MixedCodes& mixed,
                                                std::span<const std::uint32_t> rows) {
   std::vector<std::uint32_t> firsts(std::min(rows.size(), mixed.limit) + 1);
@@ -55,8 +56,6 @@ std::vector<std::uint32_t> rows_with_new_codes(const MixedCodes& mixed,
   firsts.resize(static_cast<std::size_t>(next - firsts.data()));
   return firsts;
 }
-
-} // namespace
 
 std::optional<MixedCodes> mix_codes(std::span<const ColumnView> keys, std::size_t max_limit) {
   MixedCodes mixed{.limit = 1};
@@ -134,17 +133,6 @@ struct TupleIds::Level {
     }
   }
 
-  /// Whether a single key has had all of its dictionary before, which needs no look at the rows.
-  bool has_had_entries(const ColumnView& key) {
-    if (key.codes == nullptr || key.validity != nullptr || key.dictionary_size > key.rows / 4) {
-      return false;
-    }
-    std::vector<std::uint32_t> ids(key.dictionary_size);
-    values.ids_of(key.dictionary(), ids.data());
-    return std::ranges::all_of(
-        ids, [&](std::uint32_t id) { return 1 + id < grid.size() && grid[1 + id] != unknown; });
-  }
-
   /// 0 for null.
   std::vector<std::uint32_t> value_ids(const ColumnView key, std::span<const std::uint32_t> rows) {
     TAILRACE_ASSERT(!key.type.is_array);
@@ -185,25 +173,6 @@ std::size_t TupleIds::size() const { return levels_.back().pairs.size(); }
 
 std::vector<std::uint32_t> TupleIds::ids_of(std::span<const ColumnView> keys) {
   return ids_of(keys, all_rows(keys.front().rows));
-}
-
-std::vector<std::uint32_t> TupleIds::add(std::span<const ColumnView> keys) {
-  if (keys.size() == 1 && levels_[0].has_had_entries(keys[0])) {
-    return {};
-  }
-  std::vector<std::uint32_t> rows = all_rows(keys.front().rows);
-  if (const auto mixed = mix_codes(keys, 16 * rows.size())) {
-    rows = rows_with_new_codes(*mixed, rows);
-  }
-  const std::size_t known = size();
-  const std::vector<std::uint32_t> ids = Level::number(levels_, keys, rows);
-  std::vector<std::uint32_t> new_rows;
-  for (std::size_t i = 0; known + new_rows.size() < size(); ++i) {
-    if (ids[i] == known + new_rows.size()) {
-      new_rows.push_back(rows[i]);
-    }
-  }
-  return new_rows;
 }
 
 std::vector<std::uint32_t> TupleIds::ids_of(std::span<const ColumnView> keys,

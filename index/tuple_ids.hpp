@@ -19,6 +19,9 @@ struct MixedCodes {
 /// Nothing unless every key is dictionary-coded, with at most `max_limit` combinations in all.
 std::optional<MixedCodes> mix_codes(std::span<const binlog::ColumnView> keys,
                                     std::size_t max_limit);
+/// The first of the rows to have each combination of codes.
+std::vector<std::uint32_t> rows_with_new_codes(const MixedCodes& mixed,
+                                               std::span<const std::uint32_t> rows);
 
 /// Numbers the distinct tuples of some key columns from 0, in order of first appearance. Keys are
 /// compared exactly, as SQL's DISTINCT does: null equals null, NaN equals NaN and -0 equals 0.
@@ -37,8 +40,6 @@ public:
   /// The same for the listed rows.
   std::vector<std::uint32_t> ids_of(std::span<const binlog::ColumnView> keys,
                                     std::span<const std::uint32_t> rows);
-  /// The rows whose tuples were not seen before, which is quicker to find.
-  std::vector<std::uint32_t> add(std::span<const binlog::ColumnView> keys);
 
 private:
   struct Level;
