@@ -1,12 +1,13 @@
-#include "tailrace/merge/parallel.hpp"
+#include "tailrace/io/parallel.hpp"
 
+#include <algorithm>
 #include <exception>
 #include <mutex>
 #include <optional>
 #include <thread>
 #include <vector>
 
-namespace tailrace::merge {
+namespace tailrace::io {
 
 std::size_t run_in_parallel(std::size_t threads, std::size_t items,
                             const std::function<void(std::size_t, std::size_t)>& work,
@@ -42,4 +43,12 @@ std::size_t run_in_parallel(std::size_t threads, std::size_t items,
   return started;
 }
 
-} // namespace tailrace::merge
+void for_each_small_file(std::size_t files, const std::function<void(std::size_t)>& work) {
+  // Starting a thread takes about as long as reading ten of them.
+  constexpr std::size_t files_a_thread = 32;
+  static const std::size_t max_threads = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
+  run_in_parallel(std::min(files / files_a_thread, max_threads), files,
+                  [&](std::size_t, std::size_t file) { work(file); });
+}
+
+} // namespace tailrace::io

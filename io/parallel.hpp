@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <functional>
 
-namespace tailrace::merge {
+namespace tailrace::io {
 
 /// Runs `work(worker, item)` for items from 0, in order of starting, on at most `threads` threads
 /// of which the caller's is one. No item starts after a failure, which is thrown here, or once
@@ -12,4 +12,7 @@ std::size_t run_in_parallel(std::size_t threads, std::size_t items,
                             const std::function<void(std::size_t, std::size_t)>& work,
                             const std::function<bool()>& may_go_on = {});
 
-} // namespace tailrace::merge
+/// For work on many small files, such as one of each source, which is mostly system calls.
+void for_each_small_file(std::size_t files, const std::function<void(std::size_t)>& work);
+
+} // namespace tailrace::io

@@ -8,7 +8,7 @@
 #include <mutex>
 
 #include "tailrace/index/history/index_files.hpp"
-#include "tailrace/merge/parallel.hpp"
+#include "tailrace/io/parallel.hpp"
 #include "tailrace/merge/selection.hpp"
 
 namespace tailrace::merge {
@@ -120,7 +120,7 @@ public:
       open.file.footer_checksum = written.footer_checksum;
       files.push_back(std::move(open.file));
     }
-    run_in_parallel(threads, files.size(), [&](std::size_t, std::size_t i) {
+    io::run_in_parallel(threads, files.size(), [&](std::size_t, std::size_t i) {
       storage::FileSnapshot staged =
           storage::locate_file(root, *table_, change_->partition(), files[i]);
       staged.path = change_->files_directory() / files[i].name;

@@ -6,9 +6,9 @@
 
 #include "tailrace/binlog/log_file.hpp"
 #include "tailrace/binlog/log_name.hpp"
+#include "tailrace/io/parallel.hpp"
 #include "tailrace/io/whole_files.hpp"
 #include "tailrace/merge/history_lock.hpp"
-#include "tailrace/merge/parallel.hpp"
 #include "tailrace/storage/history/snapshot.hpp"
 
 namespace tailrace::merge {
@@ -183,10 +183,10 @@ LogReport keep_logs(const io::Root& root, const schema::Table& table, const Sele
     }
   }
   std::vector<std::string> failures(finished.size());
-  run_in_parallel(options.usable_threads(), upkeep.dry_run ? 0 : finished.size(),
-                  [&](std::size_t, std::size_t i) {
-                    failures[i] = attempt([&] { compress(fs, finished[i], options); });
-                  });
+  io::run_in_parallel(options.usable_threads(), upkeep.dry_run ? 0 : finished.size(),
+                      [&](std::size_t, std::size_t i) {
+                        failures[i] = attempt([&] { compress(fs, finished[i], options); });
+                      });
   report.compressed = static_cast<std::uint64_t>(std::ranges::count(failures, ""));
   report.problems.append_range(failures);
   std::erase(report.problems, "");

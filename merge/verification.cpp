@@ -7,7 +7,7 @@
 
 #include "tailrace/index/history/index_files.hpp"
 #include "tailrace/index/partition_index.hpp"
-#include "tailrace/merge/parallel.hpp"
+#include "tailrace/io/parallel.hpp"
 #include "tailrace/merge/row_hashes.hpp"
 #include "tailrace/merge/selection.hpp"
 #include "tailrace/merge/stretches.hpp"
@@ -69,20 +69,21 @@ public:
     std::vector<Tally> totals(expected.size());
     std::mutex mutex;
     std::size_t done = 0;
-    run_in_parallel(options_->usable_threads(), stretches.size(), [&](std::size_t, std::size_t i) {
-      options_->check_stop();
-      const std::vector<Tally> part = tally(stretches[i].read(columns_));
-      const std::scoped_lock lock(mutex);
-      for (std::size_t source = 0; source < totals.size(); ++source) {
-        totals[source].add(part[source]);
-      }
-      if (options_->on_progress) {
-        options_->on_progress(
-            partition_->partition,
-            std::lerp(from, to,
-                      static_cast<double>(++done) / static_cast<double>(stretches.size())));
-      }
-    });
+    io::run_in_parallel(
+        options_->usable_threads(), stretches.size(), [&](std::size_t, std::size_t i) {
+          options_->check_stop();
+          const std::vector<Tally> part = tally(stretches[i].read(columns_));
+          const std::scoped_lock lock(mutex);
+          for (std::size_t source = 0; source < totals.size(); ++source) {
+            totals[source].add(part[source]);
+          }
+          if (options_->on_progress) {
+            options_->on_progress(
+                partition_->partition,
+                std::lerp(from, to,
+                          static_cast<double>(++done) / static_cast<double>(stretches.size())));
+          }
+        });
     return totals;
   }
 
@@ -193,7 +194,7 @@ std::vector<std::string> verify_intraday(const storage::TableSnapshot& table,
                                          const JobOptions& options) {
   const std::vector<schema::Column> keys = index::partition_index_keys(table.table());
   std::vector<std::string> problems(partition.sources.size());
-  run_in_parallel(options.usable_threads(), problems.size(), [&](std::size_t, std::size_t i) {
+  io::run_in_parallel(options.usable_threads(), problems.size(), [&](std::size_t, std::size_t i) {
     const SourceSnapshot& source = partition.sources[i];
     options.check_stop();
     try {

@@ -2,8 +2,8 @@
 
 #include "tailrace/codegen/deploy.hpp"
 #include "tailrace/ingest/requests.hpp"
+#include "tailrace/io/parallel.hpp"
 #include "tailrace/merge/history_lock.hpp"
-#include "tailrace/merge/parallel.hpp"
 #include "tailrace/query/snapshot.hpp"
 #include "tailrace/query/table_relation.hpp"
 
@@ -73,7 +73,7 @@ std::size_t create_index(const io::Root& root, const std::string& name,
   const std::vector<const storage::FileSnapshot*> files = lasting_files(snapshot);
   std::atomic<std::size_t> written = 0;
   constexpr std::size_t threads = 2;
-  merge::run_in_parallel(threads, files.size(), [&](std::size_t /*worker*/, std::size_t file) {
+  io::run_in_parallel(threads, files.size(), [&](std::size_t /*worker*/, std::size_t file) {
     written += index::write_index_files(root.fs(), *table, *files[file]);
   });
   return written;

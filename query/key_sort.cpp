@@ -7,7 +7,7 @@
 
 #include "tailrace/index/key_table.hpp"
 #include "tailrace/index/row_refs.hpp"
-#include "tailrace/merge/parallel.hpp"
+#include "tailrace/io/parallel.hpp"
 #include "tailrace/query/batch.hpp"
 
 namespace tailrace::query {
@@ -130,14 +130,14 @@ private:
       shares.emplace_back(first, index::KeyTable(types))
           .numbers.resize((units_.size() * (i + 1) / count) - first);
     }
-    merge::run_in_parallel(shares.size(), shares.size(),
-                           [&](std::size_t, std::size_t i) { count_rows(shares[i]); });
+    io::run_in_parallel(shares.size(), shares.size(),
+                        [&](std::size_t, std::size_t i) { count_rows(shares[i]); });
     find_starts(shares, index::KeyTable(types));
     // Left unset, so that each page is first touched by the thread that fills it.
     place_bytes_.resize(place_count() * sizeof(Place));
     places_ = place_bytes_.as<Place>();
-    merge::run_in_parallel(shares.size(), shares.size(),
-                           [&](std::size_t, std::size_t i) { put_in_place(shares[i]); });
+    io::run_in_parallel(shares.size(), shares.size(),
+                        [&](std::size_t, std::size_t i) { put_in_place(shares[i]); });
   }
 
   void count_rows(Share& share) {

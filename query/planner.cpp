@@ -1,5 +1,6 @@
 #include "tailrace/query/planner.hpp"
 
+#include "tailrace/io/parallel.hpp"
 #include "tailrace/query/index_lookup.hpp"
 #include "tailrace/query/plan_notes.hpp"
 #include "tailrace/query/stored_rows.hpp"
@@ -56,12 +57,7 @@ public:
     filter_ = table_.within(values, request_.filter);
     hint_ = table_.within(values, request_.hint);
     const Predicate wanted = table_.within(values, wanted_);
-    LiveSources live;
-    for (const SourceSnapshot& source : partition.sources) {
-      if (rows_of(source) > 0 && may_match(source, table_.within(source, wanted))) {
-        live.emplace(source.location.source, &source);
-      }
-    }
+    const LiveSources live = sources_that_may_match(partition.sources, wanted);
     if (tier_ != Tier::intraday && !live.empty()) {
       for (const FileSnapshot& file : partition.files) {
         add_file(file, live);
@@ -86,26 +82,45 @@ private:
            (tier_ != Tier::historical ? source.intraday_rows() : 0);
   }
 
-  /// Asks the source's partition index.
-  bool may_match(const SourceSnapshot& source, const Predicate& wanted) {
-    const Predicate on_keys = wanted.only(notes_.partition_index);
-    if (on_keys.is_never() || on_keys.is_always()) {
-      return !on_keys.is_never();
+  /// Asks the sources' partition indexes.
+  LiveSources sources_that_may_match(std::span<const SourceSnapshot> sources,
+                                     const Predicate& wanted) {
+    LiveSources live;
+    std::vector<std::pair<const SourceSnapshot*, Predicate>> questions;
+    for (const SourceSnapshot& source : sources) {
+      Predicate on_keys = table_.within(source, wanted).only(notes_.partition_index);
+      if (rows_of(source) > 0 && !on_keys.is_never()) {
+        live.emplace(source.location.source, &source);
+        if (!on_keys.is_always()) {
+          questions.emplace_back(&source, std::move(on_keys));
+        }
+      }
     }
-    const auto& blocks = table_.partition_index(source);
-    if (!blocks) {
-      return true;
-    }
-    const bool matches = std::ranges::any_of(*blocks, [&](const storage::Block& block) {
-      std::vector<storage::MappedColumn> columns;
-      const Mask passes = on_keys.select(block.rows(), [&](Field field) {
-        return columns.emplace_back(block.column(table_.table().columns[field])).view;
-      });
-      return std::ranges::contains(passes, 1);
+    std::vector<std::optional<bool>> answers(questions.size());
+    io::for_each_small_file(questions.size(), [&](std::size_t i) {
+      answers[i] = has_match(*questions[i].first, questions[i].second);
     });
-    ++notes_.locations_asked;
-    notes_.locations_skipped += matches ? 0 : 1;
-    return matches;
+    for (std::size_t i = 0; i < answers.size(); ++i) {
+      notes_.locations_asked += answers[i].has_value() ? 1 : 0;
+      if (answers[i] == false) {
+        ++notes_.locations_skipped;
+        live.erase(questions[i].first->location.source);
+      }
+    }
+    return live;
+  }
+
+  /// Nothing when the source has no partition index to ask.
+  std::optional<bool> has_match(const SourceSnapshot& source, const Predicate& on_keys) const {
+    return table_.partition_index(source).transform([&](const auto& blocks) {
+      return std::ranges::any_of(blocks, [&](const storage::Block& block) {
+        std::vector<storage::MappedColumn> columns;
+        const Mask passes = on_keys.select(block.rows(), [&](Field field) {
+          return columns.emplace_back(block.column(table_.table().columns[field])).view;
+        });
+        return std::ranges::contains(passes, 1);
+      });
+    });
   }
 
   void add_blocks(const SourceSnapshot& source) {

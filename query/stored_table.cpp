@@ -109,12 +109,15 @@ const std::vector<storage::Block>& StoredTable::blocks(const storage::SourceSnap
 
 const std::optional<std::vector<storage::Block>>&
 StoredTable::partition_index(const storage::SourceSnapshot& source) {
-  return cached(mutex_, indexes_, &source, [&] {
-    return source.is_covered_by_state()
-               ? index::stored_partition_index(root(), source.location, source.state,
-                                               index::partition_index_keys(table()))
-               : std::nullopt;
-  });
+  if (const std::scoped_lock lock(mutex_); indexes_.contains(&source)) {
+    return indexes_.at(&source);
+  }
+  // Read without the lock, since threads ask for those of many sources at once.
+  auto blocks = source.is_covered_by_state()
+                    ? index::stored_partition_index(root(), source.location, source.state,
+                                                    index::partition_index_keys(table()))
+                    : std::nullopt;
+  return cached(mutex_, indexes_, &source, [&] { return std::move(blocks); });
 }
 
 const storage::HistoryReader& StoredTable::reader(const storage::FileSnapshot& file) {

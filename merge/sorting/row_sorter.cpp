@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "tailrace/merge/parallel.hpp"
+#include "tailrace/io/parallel.hpp"
 #include "tailrace/merge/sorting/row_order.hpp"
 #include "tailrace/merge/sorting/run_cuts.hpp"
 #include "tailrace/merge/sorting/shared_dictionary.hpp"
@@ -89,9 +89,10 @@ public:
         step = std::max(step, used - std::exchange(before, used));
         return used == 0 || used + (step * workers_.size()) <= budget_.run_bytes;
       };
-      std::size_t done = run_in_parallel(workers_.size(), left.size(), make(memory_, 0), has_room);
+      std::size_t done =
+          io::run_in_parallel(workers_.size(), left.size(), make(memory_, 0), has_room);
       if (!keys_.empty() && count_rows(left.subspan(done)) <= count_rows(left.first(done))) {
-        done += run_in_parallel(workers_.size(), left.size() - done, make(*spill_, done));
+        done += io::run_in_parallel(workers_.size(), left.size() - done, make(*spill_, done));
       }
       left = left.subspan(done);
       std::vector<Run> runs = left.empty() ? std::exchange(spilled, {}) : std::vector<Run>();
@@ -248,7 +249,7 @@ private:
   std::vector<Run> spill(std::span<const Run> runs) {
     const std::vector<Cut> cuts = cut_runs(runs, keys_, {}, budget_.cut, workers_.size());
     std::vector<Run> spilled(cuts.size());
-    run_in_parallel(workers_.size(), cuts.size(), [&](std::size_t thread, std::size_t number) {
+    io::run_in_parallel(workers_.size(), cuts.size(), [&](std::size_t thread, std::size_t number) {
       Worker& worker = workers_[thread];
       const Cut& cut = cuts[number];
       order_cut(cut, {}, worker);
@@ -265,7 +266,7 @@ private:
                  const std::function<void(std::uint64_t)>& on_rows) {
     const std::vector<Cut> cuts =
         cut_runs(runs, keys_, spill_->map(), budget_.cut, workers_.size());
-    run_in_parallel(workers_.size(), cuts.size(), [&](std::size_t thread, std::size_t number) {
+    io::run_in_parallel(workers_.size(), cuts.size(), [&](std::size_t thread, std::size_t number) {
       Worker& worker = workers_[thread];
       const Cut& cut = cuts[number];
       const io::Mapping spill = spill_->map();

@@ -6,7 +6,7 @@
 #include <random>
 #include <ranges>
 
-#include "tailrace/merge/parallel.hpp"
+#include "tailrace/io/parallel.hpp"
 #include "tailrace/merge/sorting/row_order.hpp"
 #include "tailrace/storage/bounds.hpp"
 
@@ -46,7 +46,7 @@ public:
   std::vector<Cut> cut(std::span<const Run* const> runs, std::size_t threads) const {
     const std::vector<Sample> splitters = choose_splitters(runs);
     std::vector<std::vector<std::pair<std::size_t, RunSlice>>> slices(runs.size());
-    run_in_parallel(threads, runs.size(), [&](std::size_t, std::size_t i) {
+    io::run_in_parallel(threads, runs.size(), [&](std::size_t, std::size_t i) {
       const Run* run = runs[i];
       for (std::size_t first = 0, end = 0; first < run->rows; first = end) {
         const auto next = std::ranges::partition_point(

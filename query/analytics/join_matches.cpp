@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "tailrace/ingest/files/value_text.hpp"
-#include "tailrace/merge/parallel.hpp"
+#include "tailrace/io/parallel.hpp"
 #include "tailrace/query/analytics/join_keys.hpp"
 
 namespace tailrace::query {
@@ -149,7 +149,7 @@ struct Timeline {
       }
     }
     // Each source's rows mostly come in order, and a merge sort makes use of that.
-    merge::run_in_parallel(workers, left.keys.size(), [&](std::size_t, std::size_t key) {
+    io::run_in_parallel(workers, left.keys.size(), [&](std::size_t, std::size_t key) {
       const auto own = std::span(slots).subspan(starts[key], starts[key + 1] - starts[key]);
       if (!std::ranges::is_sorted(own, {}, &Slot::time)) {
         std::ranges::stable_sort(own, {}, &Slot::time);

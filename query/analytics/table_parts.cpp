@@ -1,6 +1,6 @@
 #include "tailrace/query/analytics/table_parts.hpp"
 
-#include "tailrace/merge/parallel.hpp"
+#include "tailrace/io/parallel.hpp"
 #include "tailrace/query/table_relation.hpp"
 #include "tailrace/schema/partition.hpp"
 
@@ -140,7 +140,7 @@ std::vector<std::uint64_t> TableParts::orders(std::size_t part, Batch& batch) co
 }
 
 void TableParts::for_each(const std::function<void(std::size_t, std::size_t)>& work) const {
-  merge::run_in_parallel(workers(), size(), work);
+  io::run_in_parallel(workers(), size(), work);
 }
 
 void TableParts::charge(std::uint64_t bytes) const {

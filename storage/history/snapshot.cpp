@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "tailrace/io/parallel.hpp"
 #include "tailrace/schema/partition.hpp"
 #include "tailrace/storage/history/layout.hpp"
 #include "tailrace/storage/history/locations_table.hpp"
@@ -56,11 +57,16 @@ PartitionSnapshot read_partition(const io::Root& root, const schema::Table& tabl
     return sources.try_emplace(name, SourceSnapshot{{table.name, partition, name}}).first->second;
   };
   // Rows move only from intraday to history, so reading in that order misses none.
+  std::vector<SourceSnapshot*> live;
   for (const binlog::Location& location : list_intraday_locations(root, table.name, partition)) {
-    LocationState& state = source_named(location.source).state;
-    state = rows == Rows::visible ? read_visible_state(root, location)
-                                  : read_durable_state(root, location);
-    for (const binlog::Replacement& replacement : state.replacements) {
+    live.push_back(&source_named(location.source));
+  }
+  io::for_each_small_file(live.size(), [&](std::size_t i) {
+    live[i]->state = rows == Rows::visible ? read_visible_state(root, live[i]->location)
+                                           : read_durable_state(root, live[i]->location);
+  });
+  for (const SourceSnapshot* source : live) {
+    for (const binlog::Replacement& replacement : source->state.replacements) {
       std::uint64_t& below = source_named(replacement.source).replaced_below;
       below = std::max(below, replacement.end_row);
     }
