@@ -60,7 +60,13 @@ void widen_numbers(const char* distances, std::size_t count, NumberRange range,
   if ((range.width & (range.width - 1)) != 0) {
     const std::uint64_t mask = (std::uint64_t{1} << (8 * range.width)) - 1;
     const std::size_t size = count * range.width;
-    for (std::size_t offset = 0; offset < size; offset += range.width) {
+    const std::size_t inner = size < 8 ? 0 : ((size - 8) / range.width) + 1;
+#pragma GCC unroll 8
+    for (std::size_t row = 0; row < inner; ++row) {
+      *words++ = static_cast<Word>(
+          least + (io::load<std::uint64_t>(distances + (row * range.width)) & mask));
+    }
+    for (std::size_t offset = inner * range.width; offset < size; offset += range.width) {
       *words++ =
           static_cast<Word>(least + (io::load_short({distances + offset, size - offset}) & mask));
     }

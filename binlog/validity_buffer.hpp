@@ -60,37 +60,39 @@ template <class Key> struct Extremes {
   Key min = std::numeric_limits<Key>::max();
   Key max = std::numeric_limits<Key>::min();
   bool has_nulls = false;
+
+  /// `flag_at` is as `spread_validity` gives it.
+  template <class KeyAt, class FlagAt>
+  [[gnu::always_inline]] void take(std::size_t rows, KeyAt key_at, FlagAt flag_at) {
+    using Limits = std::numeric_limits<Key>;
+    Key least = min;
+    Key greatest = max;
+    Key all = static_cast<Key>(-1);
+    for (std::size_t row = 0; row < rows; ++row) {
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): the sign is to fill the mask
+      const auto mask = static_cast<Key>(flag_at(row));
+      const auto key = static_cast<Key>(key_at(row) & mask);
+      least = std::min(least, static_cast<Key>(key | (Limits::max() & ~mask)));
+      greatest = std::max(greatest, static_cast<Key>(key | (Limits::min() & ~mask)));
+      all = static_cast<Key>(all & mask);
+    }
+    *this = {least, greatest, has_nulls || all == 0};
+  }
 };
 
 /// Of the integers `key_at(row)`, for the rows that are not null. It asks for the others too:
 /// without branches it can become vector code.
 template <class KeyAt>
 [[gnu::always_inline]] inline auto extremes_of(const ColumnView& column, KeyAt key_at) {
-  using Key = decltype(key_at(0));
-  using Limits = std::numeric_limits<Key>;
-  Extremes<Key> found;
-  const auto take = [&](std::size_t first, std::size_t count, auto flag_at)
-                        __attribute__((always_inline)) {
-                          Key min = found.min;
-                          Key max = found.max;
-                          Key all = static_cast<Key>(-1);
-                          for (std::size_t row = 0; row < count; ++row) {
-                            // NOLINTNEXTLINE(bugprone-signed-char-misuse): the sign is to fill the
-                            // mask
-                            const auto mask = static_cast<Key>(flag_at(row));
-                            const auto key = static_cast<Key>(key_at(first + row) & mask);
-                            min = std::min(min, static_cast<Key>(key | (Limits::max() & ~mask)));
-                            max = std::max(max, static_cast<Key>(key | (Limits::min() & ~mask)));
-                            all = static_cast<Key>(all & mask);
-                          }
-                          found = {min, max, found.has_nulls || all == 0};
-                        };
+  Extremes<decltype(key_at(0))> found;
   if (column.validity == nullptr) {
-    take(0, column.rows, [](std::size_t) { return -1; });
+    found.take(column.rows, key_at, [](std::size_t) { return -1; });
   } else {
     each_flagged_stretch(column, [&](std::size_t first, std::size_t count,
                                      const auto& flags) __attribute__((always_inline)) {
-      take(first, count, [&](std::size_t row) { return flags[row]; });
+      found.take(
+          count, [&](std::size_t row) { return key_at(first + row); },
+          [&](std::size_t row) { return flags[row]; });
     });
   }
   return found;
