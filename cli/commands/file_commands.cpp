@@ -1,9 +1,11 @@
 #include <fmt/format.h>
+#include <ranges>
 #include <unistd.h>
 
 #include "tailrace/cli/commands/commands.hpp"
 #include "tailrace/cli/commands/file_arguments.hpp"
 #include "tailrace/cli/commands/job_arguments.hpp"
+#include "tailrace/cli/commands/log_arguments.hpp"
 #include "tailrace/ingest/files/file_import.hpp"
 #include "tailrace/ingest/files/log_printing.hpp"
 #include "tailrace/ingest/files/schema_inference.hpp"
@@ -73,7 +75,8 @@ void declare_log_cat(Command command) {
     ingest::PrintOptions printing;
   };
   const auto arguments = std::make_shared<Arguments>();
-  command.argument("FILE", &arguments->files, "Logs, plain or compressed").required();
+  command.argument("FILE", &arguments->files, "Logs, plain or compressed, or folders of them")
+      .required();
   command
       .argument("--format", &arguments->printing.format,
                 "json is JSON Lines; header prints no rows")
@@ -81,7 +84,9 @@ void declare_log_cat(Command command) {
   command.flag("--uncommitted", &arguments->printing.uncommitted,
                "Also the rows of transactions that were rolled back or have not ended");
   command.on_root([arguments](const io::Root& root) {
-    ingest::print_logs(root.fs(), arguments->files, arguments->printing, [](std::string_view text) {
+    const std::vector files(std::from_range,
+                            arguments->files | std::views::transform(files_at) | std::views::join);
+    ingest::print_logs(root.fs(), files, arguments->printing, [](std::string_view text) {
       if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) {
         throw os_error(errno, "write", "standard output");
       }

@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "tailrace/cli/commands/commands.hpp"
+#include "tailrace/merge/jobs.hpp"
 #include "tailrace/query/index_upkeep.hpp"
 #include "tailrace/schema/names.hpp"
 
@@ -52,7 +53,7 @@ void declare_index_commands(Command program) {
   create.footer("Run it again to write index files that are missing or damaged.");
   create.on_root([options](const io::Root& root) {
     const std::size_t files = query::create_index(root, options->table, options->keys());
-    fmt::println("indexed {}; wrote {} index files", options->text(), files);
+    fmt::println("indexed {}; wrote {}", options->text(), merge::counted(files, "index file"));
     return 0;
   });
 
@@ -62,8 +63,8 @@ void declare_index_commands(Command program) {
   drop.on_root([options](const io::Root& root) {
     const std::size_t files =
         query::drop_index(root, options->table, options->keys(), options->is_dry_run);
-    fmt::println("{} the index {} and {} index files",
-                 options->is_dry_run ? "would drop" : "dropped", options->text(), files);
+    fmt::println("{} the index {} and {}", options->is_dry_run ? "would drop" : "dropped",
+                 options->text(), merge::counted(files, "index file"));
     return 0;
   });
 

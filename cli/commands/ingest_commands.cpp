@@ -2,6 +2,7 @@
 
 #include "tailrace/binlog/log_damage.hpp"
 #include "tailrace/cli/commands/commands.hpp"
+#include "tailrace/cli/commands/log_arguments.hpp"
 #include "tailrace/cli/commands/scope_arguments.hpp"
 #include "tailrace/io/posix_file_system.hpp"
 #include "tailrace/merge/jobs.hpp"
@@ -63,24 +64,17 @@ int run_skip(const io::Root& root, const Arguments& arguments) {
   return report_obstacles(report);
 }
 
-/// Goes through a folder as the tailer does, leaving out hidden names.
 bool verify_log(const std::string& path) {
   try {
-    if (const auto info = io::real_file_system().stat(path); info && info->is_directory) {
-      bool is_sound = true;
-      for (const io::DirectoryEntry& entry : io::real_file_system().list(path)) {
-        is_sound &= entry.name.starts_with('.') || verify_log(io::Path(path) / entry.name);
-      }
-      return is_sound;
-    }
     const binlog::LogCheck check =
         binlog::check_log(binlog::open_log(io::real_file_system(), path));
     for (const binlog::DamagedStretch& damage : check.damage) {
       fmt::println("{} at offset {}: {}; it costs {}", path, damage.offset, damage.reason,
                    damage.text());
     }
-    fmt::println("{}: {}, {} committed rows in {} frames, {}", path,
-                 check.damage.empty() ? "ok" : "damaged", check.committed_rows, check.frames,
+    fmt::println("{}: {}, {} in {}, {}", path, check.damage.empty() ? "ok" : "damaged",
+                 merge::counted(check.committed_rows, "committed row"),
+                 merge::counted(check.frames, "frame"),
                  check.is_closed ? "closed"
                  : check.unfinished_bytes == 0
                      ? "open"
@@ -114,8 +108,13 @@ void declare_ingest_commands(Command program) {
   Command verify = log.subcommand("verify", "Check every frame of some logs");
   verify.argument("FILE", &arguments->logs, "Logs, or folders of them").required();
   verify.on_run([arguments] {
-    return std::ranges::count_if(arguments->logs, verify_log) == std::ssize(arguments->logs) ? 0
-                                                                                             : 1;
+    bool is_sound = true;
+    for (const std::string& path : arguments->logs) {
+      for (const std::string& file : files_at(path)) {
+        is_sound &= verify_log(file);
+      }
+    }
+    return is_sound ? 0 : 1;
   });
 
   Command skip =

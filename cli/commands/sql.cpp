@@ -8,6 +8,7 @@
 #include "tailrace/cli/commands/commands.hpp"
 #include "tailrace/cli/commands/server_arguments.hpp"
 #include "tailrace/io/quantities.hpp"
+#include "tailrace/merge/jobs.hpp"
 #include "tailrace/query/analytics/store_result.hpp"
 #include "tailrace/query/console.hpp"
 #include "tailrace/query/remote_result.hpp"
@@ -114,8 +115,8 @@ private:
       throw UsageError("--into takes the rows of the last statement, and it has none");
     }
     const query::Destination destination{*options_.into, options_.source, options_.partition};
-    fmt::println(stderr, "added {} rows to {}", store_result(root_, result, destination),
-                 *options_.into);
+    fmt::println(stderr, "added {} to {}",
+                 merge::counted(store_result(root_, result, destination), "row"), *options_.into);
   }
 
   void write(query::Result& result) {

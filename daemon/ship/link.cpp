@@ -34,7 +34,9 @@ void Link::run(bool once, const std::stop_token& stop) {
       }
       ++failures_;
       if (is_connected_.exchange(false) || last_failure_ != failure.what()) {
-        daemon::log_warning(name() + ": " + failure.what());
+        // A server's name is its address unless it was given another.
+        const std::string cause = failure.what();
+        daemon::log_warning(cause.starts_with(name() + ": ") ? cause : name() + ": " + cause);
       }
       last_failure_ = failure.what();
     }

@@ -165,6 +165,7 @@ def test_each_log_write_follows_the_last_log_of_its_source(trades):
     text = trades.run("log", "cat", "--format", "header", *logs(trades)).stdout
     headers = [json.loads(line) for line in text.splitlines()]
     assert [header["follows"] for header in headers] == [None, headers[0]["id"], headers[1]["id"]]
+    assert trades.run("log", "cat", "--format", "header", trades.root / "logs").stdout == text
     assert logs(trades)[2] == trades.root / "logs/Files.Trades.feed.2013-10-07.bin.000003"
     trades.run("ingest")
     assert symbols(trades) == ["A", "B", "C"]

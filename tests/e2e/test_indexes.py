@@ -146,7 +146,7 @@ def test_an_index_is_created_repaired_and_dropped(tailrace):
     sql = "SELECT Id FROM Shop.Orders WHERE Lot = 7"
     wanted = tailrace.sql(sql)
     before = set(tailrace.root.glob("indexes/**/*.*"))
-    assert "wrote 1 index files" in tailrace.run("index", "create", "shop.orders", "lot").stdout
+    assert "wrote 1 index file\n" in tailrace.run("index", "create", "shop.orders", "lot").stdout
     assert (
         "(Lot): declared index, 0 of 0 intraday rows, 1 of 1 history files"
         in tailrace.run("index", "list").stdout
@@ -160,7 +160,9 @@ def test_an_index_is_created_repaired_and_dropped(tailrace):
         assert f"{path}: a data index is damaged" in tailrace.fails("sql", sql)
         assert str(path) in tailrace.fails("verify", "Shop.Orders")
         assert tailrace.sql(sql, "--no-index") == wanted
-        assert "wrote 1 index files" in tailrace.run("index", "create", "Shop.Orders", "Lot").stdout
+        assert (
+            "wrote 1 index file\n" in tailrace.run("index", "create", "Shop.Orders", "Lot").stdout
+        )
         assert tailrace.sql(sql) == wanted
         path.unlink()
         assert tailrace.sql(sql) == wanted
