@@ -5,6 +5,7 @@
 #include "tailrace/ingest/obstacle_file.hpp"
 #include "tailrace/ingest/repair.hpp"
 #include "tailrace/io/whole_files.hpp"
+#include "tailrace/storage/intraday/location_reader.hpp"
 
 namespace tailrace::ingest {
 namespace {
@@ -61,6 +62,7 @@ LocationIngester::Turn LocationIngester::take_turn(Workspace& workspace,
     before = store().published();
     const LogFollower::Turn taken = follower_->take_turn(workspace, budget_bytes);
     unsynced_bytes_ += taken.log_bytes;
+    unwritten_bytes_ += taken.log_bytes;
     result.has_more = taken.has_more;
     obstacle = worse_of(taken.blockage.transform([](const Blockage& it) { return it.obstacle; }),
                         check_other_files());
@@ -139,8 +141,30 @@ void LocationIngester::report_voids(const storage::LocationState& before,
 
 void LocationIngester::end_segment() {
   const std::scoped_lock turn(turn_mutex_);
+  unwritten_bytes_ = 0;
   if (follower_) {
     follower_->end_segment();
+    ended_rows_ = store().published()->end_row;
+  }
+}
+
+void LocationIngester::start_writeback() {
+  const storage::LocationStore* store = opened_store();
+  if (store == nullptr) {
+    return;
+  }
+  const std::uint64_t durable_rows = store->durable()->end_row;
+  const auto state = store->published();
+  try {
+    for (const storage::Extent& segment : state->segments) {
+      if (segment.first_row < ended_rows_ && segment.first_row + segment.rows > durable_rows) {
+        context_->root.fs()
+            .open(storage::extent_path(store->directory(), segment), io::OpenMode::read)
+            ->start_writeback(0, segment.size_bytes);
+      }
+    }
+  } catch (const Error&) {
+    // A fault that matters comes up again in the checkpoint, which reports it.
   }
 }
 
@@ -157,6 +181,7 @@ void LocationIngester::checkpoint() {
 void LocationIngester::checkpoint_or_throw() {
   if (storage::LocationStore* store = opened_store()) {
     unsynced_bytes_ = 0;
+    unwritten_bytes_ = 0;
     store->checkpoint([this](const auto& from, const auto& to) { sync_logs(from, to); });
     store->collect_garbage();
   }

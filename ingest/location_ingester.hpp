@@ -43,14 +43,18 @@ public:
   std::optional<Obstacle> obstacle() const;
   /// Log bytes taken in since the last checkpoint began.
   std::uint64_t unsynced_bytes() const { return unsynced_bytes_; }
+  /// The same since the last `end_segment`, if that was later.
+  std::uint64_t unwritten_bytes() const { return unwritten_bytes_; }
   /// Whether `checkpoint` has anything to do.
   bool needs_checkpoint() const;
 
   /// Takes in about `budget_bytes` of logs at most, and publishes the complete transactions.
   Turn take_turn(Workspace& workspace, std::uint64_t budget_bytes);
-  /// For a backlog that is about to be synced: later rows go to another file. ext4 locks a file
-  /// against appends while it finds room on the disk, which can take as long as the disk's queue.
+  /// For a backlog that is about to be written back: later rows go to another file. ext4 locks a
+  /// file against appends while it finds room on the disk, which can take as long as its queue.
   void end_segment();
+  /// Starts the disk on the ended segments, which the next checkpoint will sync. It is only a hint.
+  void start_writeback();
   /// Makes what is published durable, and removes files that are no longer needed.
   void checkpoint();
   /// Frees the memory of ImportStates, unless it is busy. The next rows load them again.
@@ -76,6 +80,9 @@ private:
   const IngestContext* context_;
   binlog::Location location_;
   std::atomic<std::uint64_t> unsynced_bytes_ = 0;
+  std::atomic<std::uint64_t> unwritten_bytes_ = 0;
+  /// The rows that were published at the last `end_segment`.
+  std::atomic<std::uint64_t> ended_rows_ = 0;
 
   /// Of the logs whose last sync failed. The store runs one checkpoint at a time, which guards it.
   std::map<io::Path, binlog::LogSync> log_syncs_;

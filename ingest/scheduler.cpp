@@ -9,8 +9,10 @@ using namespace std::chrono_literals;
 constexpr std::size_t max_default_threads = 16;
 /// They mostly wait, and syncs that wait together share one journal commit.
 constexpr std::size_t checkpoint_threads = 32;
-/// A backlog is synced as it goes, so that the disk works while the cores do.
-constexpr std::uint64_t checkpoint_after_bytes = 64 << 20;
+/// A backlog is written back as it goes, so that the disk works while the cores do. It is synced
+/// far less often, since a sync holds the disk's other work up.
+constexpr std::uint64_t writeback_after_bytes = 64 << 20;
+constexpr std::uint64_t checkpoint_after_bytes = 1 << 30;
 constexpr auto rest_after = 10min;
 constexpr auto longest_retry_pause = 8s;
 
@@ -29,6 +31,11 @@ Scheduler::Scheduler(Ingester& ingester, SchedulerOptions options)
                      location.checkpoint();
                      return false;
                    }),
+      writebacks_(1,
+                  [](LocationIngester& location, std::size_t) {
+                    location.start_writeback();
+                    return false;
+                  }),
       turns_(workspaces_.size(), [this](LocationIngester& location, std::size_t thread) {
         return take_turn(location, workspaces_[thread]);
       }) {}
@@ -46,10 +53,12 @@ bool Scheduler::take_turn(LocationIngester& location, Workspace& workspace) {
   }
   if (turn.rows > 0 && location.unsynced_bytes() >= checkpoint_after_bytes &&
       !checkpoints_.has(location)) {
-    {
-      location.end_segment();
-    }
+    location.end_segment();
     checkpoints_.push(location);
+  } else if (turn.rows > 0 && location.unwritten_bytes() >= writeback_after_bytes &&
+             !writebacks_.has(location)) {
+    location.end_segment();
+    writebacks_.push(location);
   }
   return turn.has_more;
 }
@@ -111,6 +120,7 @@ CatchUpReport Scheduler::catch_up(const Scope& scope) {
 
 std::vector<Obstacle> Scheduler::stop() {
   turns_.stop();
+  writebacks_.stop();
   std::vector<LocationIngester*> locations = ingester_->known_locations();
   std::erase_if(locations,
                 [](const LocationIngester* location) { return !location->needs_checkpoint(); });

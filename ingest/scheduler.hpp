@@ -51,6 +51,7 @@ private:
   std::unordered_map<LocationIngester*, Record> records_;
   std::vector<Workspace> workspaces_;
   WorkQueue checkpoints_;
+  WorkQueue writebacks_;
   WorkQueue turns_;
 };
 

@@ -84,7 +84,7 @@ TEST_CASE_METHOD(Site, "a new producer's row shows without waiting for another's
   CHECK(taken_before_the_row.value() < backlog_rows * 2 / 3);
 }
 
-TEST_CASE_METHOD(Site, "a backlog goes on in a new file when the last is handed over for syncing") {
+TEST_CASE_METHOD(Site, "a backlog goes on in a new file when the last is handed over to the disk") {
   Feed feed(disk);
   Daemon daemon(disk);
   for (const bool ends_segment : {false, true, false, false}) {
@@ -93,6 +93,7 @@ TEST_CASE_METHOD(Site, "a backlog goes on in a new file when the last is handed 
     if (ends_segment) {
       CHECK(state().segments.size() == 1);
       daemon.ingester().known_locations().front()->end_segment();
+      daemon.ingester().known_locations().front()->start_writeback();
     }
   }
   CHECK(state().segments.size() == 2);
