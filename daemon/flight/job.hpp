@@ -54,7 +54,7 @@ public:
   Job(Call call, Gate& turns, std::chrono::milliseconds timeout, query::Session session, Step step);
   ~Job();
 
-  /// Runs the step once more, and gives what it returned or threw. For one thread at a time.
+  /// Runs the step once more, and gives what it returned or threw. For the call's thread.
   ArrowBatch advance();
   /// Any thread may call it.
   void cancel(const CallError& cause);

@@ -32,9 +32,7 @@ constexpr io::RecordKind statement_kind{"TRSTMENT", 1};
 constexpr std::size_t max_sql_bytes = 1 << 20;
 constexpr std::size_t max_values_bytes = 2 << 20;
 constexpr std::size_t max_all_values_bytes = 128 << 20;
-/// Smaller batches are sent in less time than a thread takes to start.
-constexpr std::size_t read_ahead_rows = 4096;
-/// Each has up to three threads and two batches of rows.
+/// Each has two threads and a batch of rows.
 constexpr std::size_t max_open_queries = 512;
 constexpr std::size_t max_remembered_connections = 16384;
 
@@ -96,29 +94,24 @@ struct Queries::OpenQuery {
     entry = queries->running_.emplace(id, job.get());
   }
   ~OpenQuery() {
-    job->cancel({CallError::Kind::cancelled, "the call has ended"});
     const std::scoped_lock lock(queries->mutex_);
     queries->running_.erase(entry);
   }
 
-  ArrowBatch advance() {
+  ArrowBatch advance() const {
     try {
-      return ahead.valid() ? ahead.get() : job->advance();
+      return job->advance();
     } catch (...) {
       ++queries->failed_;
       throw;
     }
   }
 
-  /// Computes the next batch while the last is being sent.
-  void read_ahead() { ahead = std::async(std::launch::async, &Job::advance, job.get()); }
-
   Queries* queries;
   Gate::Pass pass;
   std::unique_ptr<Job> job;
   std::multimap<std::string, Job*>::iterator entry;
   std::deque<query::MessageSlice> slices;
-  std::future<ArrowBatch> ahead;
 };
 
 std::size_t query_threads(const daemon::FlightConfig& config) {
@@ -268,9 +261,6 @@ ArrowRows Queries::read(const Call& call, const std::string& ticket) {
         return nullptr;
       }
       open->slices.append_range(query::message_slices(batch));
-      if (open->slices.back().end >= read_ahead_rows) {
-        open->read_ahead();
-      }
     }
     ArrowBatch slice = std::move(open->slices.front().rows);
     open->slices.pop_front();
