@@ -50,12 +50,22 @@ std::unique_ptr<io::File> LocalLogs::open(const ingest::FoundLog& log) {
   return std::move(opened.file);
 }
 
-std::uint64_t LocalLogs::make_durable(const LocalLog& log, io::File& file) {
+std::shared_ptr<LocalLogs::Durability> LocalLogs::durability_of(const binlog::LogId& id) {
   const std::scoped_lock lock(mutex_);
   if (durability_.size() >= max_remembered_logs) {
-    std::erase_if(durability_, [](const auto& entry) { return !entry.second.has_failed; });
+    std::erase_if(durability_, [](const auto& entry) {
+      const std::unique_lock unused(entry.second->mutex, std::try_to_lock);
+      return unused && entry.second.use_count() == 1 && !entry.second->has_failed;
+    });
   }
-  Durability& known = durability_[log.found.id];
+  std::shared_ptr<Durability>& known = durability_[id];
+  return known ? known : known = std::make_shared<Durability>();
+}
+
+std::uint64_t LocalLogs::make_durable(const LocalLog& log, io::File& file) {
+  const std::shared_ptr<Durability> held = durability_of(log.found.id);
+  Durability& known = *held;
+  const std::scoped_lock lock(known.mutex);
   // The size is taken first, since what is written during the sync may miss it.
   const std::uint64_t size =
       log.found.is_compressed ? std::numeric_limits<std::uint64_t>::max() : file.size();

@@ -3,6 +3,7 @@
 // The logs on a producer's host.
 
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -41,19 +42,22 @@ public:
 
 private:
   struct Durability {
+    /// Held during a sync, so that one server's thread cannot miss a failure that another's met.
+    std::mutex mutex;
     /// Nothing until the name is synced.
     std::optional<std::uint64_t> offset;
     bool has_failed = false;
   };
+
+  std::shared_ptr<Durability> durability_of(const binlog::LogId& id);
 
   io::FileSystem* fs_;
   io::Path folder_;
   ingest::LogCatalog catalog_;
   /// Halfway through a scan, the catalog may have a log and not yet an older one.
   mutable std::mutex scan_mutex_;
-  /// Held during a sync, so that one server's thread cannot miss a failure that another's met.
   std::mutex mutex_;
-  std::map<binlog::LogId, Durability> durability_;
+  std::map<binlog::LogId, std::shared_ptr<Durability>> durability_;
 };
 
 } // namespace tailrace::ship

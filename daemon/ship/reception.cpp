@@ -3,6 +3,7 @@
 #include "tailrace/binlog/log_name.hpp"
 #include "tailrace/daemon/ship/source_hosts.hpp"
 #include "tailrace/ingest/log_order.hpp"
+#include "tailrace/io/parallel.hpp"
 #include "tailrace/storage/intraday/location_reader.hpp"
 
 namespace tailrace::ship {
@@ -115,16 +116,18 @@ void Reception::append(std::string_view frames) {
 }
 
 std::vector<Receipt> Reception::sync() {
-  std::vector<Receipt> receipts;
-  for (Delivery& delivery : std::exchange(deliveries_, {})) {
+  std::vector<Delivery> deliveries = std::exchange(deliveries_, {});
+  std::vector<Receipt> receipts(deliveries.size());
+  io::for_each_sync(deliveries.size(), [&](std::size_t i) {
+    Delivery& delivery = deliveries[i];
     if (delivery.mirror) {
       attempt(delivery, [&] {
         delivery.mirror->sync();
         delivery.receipt = {Standing::mirrored, delivery.mirror->mark()};
       });
     }
-    receipts.push_back(std::move(delivery.receipt));
-  }
+    receipts[i] = std::move(delivery.receipt);
+  });
   return receipts;
 }
 
@@ -158,6 +161,7 @@ void Reception::attempt(Delivery& delivery, const std::function<void()>& step) {
     delivery.mirror.reset();
     delivery.receipt = {.standing = Standing::refused, .refusal = error.what()};
     ++folder_->refusals_;
+    const std::scoped_lock lock(reporting_);
     if (reported_.size() < max_reported_refusals && reported_.insert(error.what()).second) {
       folder_->report_(ingest::Severity::error,
                        "refused a log from " + host_ + ": " + error.what());

@@ -58,12 +58,13 @@ private:
   };
 
   void look_up(const std::string& header_bytes, Delivery& delivery);
-  /// Turns an Error into the delivery's refusal.
+  /// Turns an Error into the delivery's refusal. Threads may call it for different deliveries.
   void attempt(Delivery& delivery, const std::function<void()>& step);
 
   MirrorFolder* folder_;
   std::string host_;
   std::vector<Delivery> deliveries_;
+  std::mutex reporting_;
   /// The sender keeps trying, and the log should not fill with one message.
   std::set<std::string> reported_;
 };

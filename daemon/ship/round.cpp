@@ -1,6 +1,7 @@
 #include "tailrace/daemon/ship/round.hpp"
 
 #include "tailrace/daemon/ship/outgoing_log.hpp"
+#include "tailrace/io/parallel.hpp"
 
 namespace tailrace::ship {
 namespace {
@@ -38,10 +39,22 @@ public:
     }
   }
 
+  /// The log that `send` will start with, if any. Opening syncs it. Any thread may call this.
+  std::unique_ptr<OutgoingLog> open_first(const Turn& turn,
+                                          const std::vector<LocalLog>& in_order) const {
+    for (const LocalLog& log : in_order) {
+      if (const Progress& progress = turn.progress.at(log.found.id);
+          !progress.is_current || !progress.is_complete) {
+        return progress.is_current ? open(log, progress) : nullptr;
+      }
+    }
+    return nullptr;
+  }
+
   /// A log is sent only when those before it have been sent as far as they go, since logs that
   /// follow no other are read in the order of their arrival.
   void send(Turn& turn, const std::vector<LocalLog>& in_order, std::uint64_t budget_bytes,
-            std::size_t budget_logs) {
+            std::size_t budget_logs, std::unique_ptr<OutgoingLog> first) {
     const std::size_t most_awaited = awaited_.size() + budget_logs;
     for (const LocalLog& log : in_order) {
       Progress& progress = turn.progress.at(log.found.id);
@@ -55,7 +68,8 @@ public:
         turn.has_more = true;
         return;
       }
-      OutgoingLog outgoing(*logs_, log, *progress.receipt);
+      const auto opened = first ? std::exchange(first, nullptr) : open(log, progress);
+      OutgoingLog& outgoing = *opened;
       std::string_view frames = outgoing.next();
       const bool is_absent = progress.receipt->standing == Standing::absent;
       if (frames.empty() && (!is_absent || outgoing.header().empty())) {
@@ -95,6 +109,10 @@ private:
     std::optional<Mark> sent;
     bool completes = false;
   };
+
+  std::unique_ptr<OutgoingLog> open(const LocalLog& log, const Progress& progress) const {
+    return std::make_unique<OutgoingLog>(*logs_, log, *progress.receipt);
+  }
 
   void take(const std::vector<Receipt>& receipts) {
     for (std::size_t i = 0; i < awaited_.size(); ++i) {
@@ -145,8 +163,12 @@ void run_round(LocalLogs& logs, Destination& destination, std::span<Turn> turns,
     round.ask_about(turn, in_order.emplace_back(logs.in_order(turn.location)));
   }
   round.finish_asking();
+  std::vector<std::unique_ptr<OutgoingLog>> firsts(turns.size());
+  io::for_each_sync(turns.size(),
+                    [&](std::size_t i) { firsts[i] = round.open_first(turns[i], in_order[i]); });
   for (std::size_t i = 0; i < turns.size(); ++i) {
-    round.send(turns[i], in_order[i], budget_bytes / turns.size(), max_logs_begun / turns.size());
+    round.send(turns[i], in_order[i], budget_bytes / turns.size(), max_logs_begun / turns.size(),
+               std::move(firsts[i]));
   }
   round.finish_sending();
 }

@@ -88,6 +88,10 @@ bool ship_with(const Fault& fault, const SimulatedDisk& host, Serving& serving,
   return serving.process.was_struck();
 }
 
+bool is_mirror_sync(Operation operation, const io::Path& path) {
+  return operation == Operation::sync && !path.string().contains("/.");
+}
+
 const Fault no_fault{.nth = ~std::uint64_t{0}};
 
 } // namespace
@@ -127,12 +131,29 @@ TEST_CASE("that check notices a sync of a mirror that is left out") {
   SimulatedDisk server;
   Offsets acknowledged;
   Serving serving(server);
-  const auto is_mirror_sync = [](Operation operation, const io::Path& path) {
-    return operation == Operation::sync && !path.string().contains("/.");
-  };
   REQUIRE(ship_with({.kind = FaultKind::ignored_sync, .lasting = true, .only = is_mirror_sync},
                     host, serving, acknowledged));
   CHECK_FALSE(survives_power_loss(server, acknowledged, logs, 1));
+}
+
+TEST_CASE("logs that are synced side by side are acknowledged each by its own outcome") {
+  SimulatedDisk host;
+  for (int source = 0; source < 12; ++source) {
+    Producer(host, {quotes.table, quotes.partition, std::to_string(source)}).write(1).close();
+  }
+  const Logs logs = logs_in(host, "/logs");
+  for (const std::uint64_t nth : {1, 5, 12}) {
+    SimulatedDisk server(nth);
+    Offsets acknowledged;
+    Serving serving(server);
+    REQUIRE(ship_with({.kind = FaultKind::io_error, .nth = nth, .only = is_mirror_sync}, host,
+                      serving, acknowledged));
+    CHECK(serving.folder.refusals() == 1);
+    CHECK(survives_power_loss(server, acknowledged, logs, nth));
+    ship_with(no_fault, host, serving, acknowledged);
+    server.lose_power(PowerLoss::dropped);
+    CHECK((logs_in(server, "/root/logs") == logs));
+  }
 }
 
 TEST_CASE("a server never holds a byte that the producer's host could still lose") {
