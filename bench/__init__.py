@@ -1,1 +1,1 @@
-"""Times Tailrace beside its peers. docs/development.md gives the method."""
+"""Times Tailrace beside its peers. docs/performance.md gives the method."""

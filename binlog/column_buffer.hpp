@@ -76,14 +76,25 @@ public:
   }
 
   /// Adds the listed rows of a column of the same type.
-  template <class Row> void gather(const ColumnView& column, const Row* rows, std::size_t count) {
+  template <class Row> void gather(const ColumnView column, const Row* rows, std::size_t count) {
     if (elements_) {
       std::for_each(rows, rows + count, [&](Row row) { push_row(column, row); });
       return;
     }
     visit(type_.scalar, [&](auto zero) {
+      using T = decltype(zero);
+      if constexpr (!is_text_v<T>) {
+        if (column.validity == nullptr) {
+          char* out = values_.extend(count * sizeof(T));
+          for (std::size_t i = 0; i < count; ++i) {
+            io::store(out + (i * sizeof(T)), column.at<T>(rows[i]));
+          }
+          rows_ += count;
+          return;
+        }
+      }
       for (std::size_t i = 0; i < count; ++i) {
-        column.is_null(rows[i]) ? push_null() : push(column.at<decltype(zero)>(rows[i]));
+        column.is_null(rows[i]) ? push_null() : push(column.at<T>(rows[i]));
       }
     });
   }

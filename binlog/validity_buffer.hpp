@@ -42,17 +42,38 @@ template <class Take>
   }
 }
 
+/// Calls `take(first, values, nulls)` for each 56 rows of a column that has validity bits, with a
+/// bit for each row in one of the two words. Seven bytes leave room in a word to shift them.
+template <class Take>
+[[gnu::always_inline]] inline void each_validity_word(const ColumnView column, Take take) {
+  for (std::size_t first = 0; first < column.rows; first += 56) {
+    const auto all = (std::uint64_t{1} << std::min<std::size_t>(56, column.rows - first)) - 1;
+    const std::uint64_t bits = validity_word(column, first);
+    take(first, bits & all, ~bits & all);
+  }
+}
+
+/// How many rows are not null.
+inline std::size_t count_values(const ColumnView& column) {
+  std::size_t count = column.rows;
+  if (column.validity != nullptr) {
+    each_validity_word(column, [&](std::size_t, std::uint64_t, std::uint64_t nulls) {
+      count -= static_cast<std::size_t>(__builtin_popcountll(nulls));
+    });
+  }
+  return count;
+}
+
 /// Calls `take(row)` for the rows that are not null, in a column that has validity bits. Unlike a
 /// test of each row, it leaves the processor few branches to guess.
 template <class Take>
 [[gnu::always_inline]] inline void each_valid_row(const ColumnView column, Take take) {
-  for (std::size_t first = 0; first < column.rows; first += 56) {
-    const std::size_t count = std::min<std::size_t>(56, column.rows - first);
-    for (std::uint64_t bits = validity_word(column, first) & ((std::uint64_t{1} << count) - 1);
-         bits != 0; bits &= bits - 1) {
-      take(first + static_cast<std::size_t>(__builtin_ctzll(bits)));
-    }
-  }
+  each_validity_word(column, [&](std::size_t first, std::uint64_t bits, std::uint64_t)
+                                 __attribute__((always_inline)) {
+                                   for (; bits != 0; bits &= bits - 1) {
+                                     take(first + static_cast<std::size_t>(__builtin_ctzll(bits)));
+                                   }
+                                 });
 }
 
 /// With no value, `min` is above `max`.
@@ -114,12 +135,9 @@ public:
     if (column.validity == nullptr) {
       return;
     }
-    // Seven bytes at a time leave room in a word to shift them. The eighth is carried over, since
-    // loading it back would have to wait for the store.
+    // A word's eighth byte is carried over, since loading it back would have to wait for the store.
     std::optional<std::uint64_t> carried;
-    for (std::size_t row = 0; row < column.rows; row += 56) {
-      const std::size_t count = std::min<std::size_t>(56, column.rows - row);
-      std::uint64_t nulls = ~validity_word(column, row) & ((std::uint64_t{1} << count) - 1);
+    each_validity_word(column, [&](std::size_t row, std::uint64_t, std::uint64_t nulls) {
       if (!carried && nulls != 0) {
         cover(first + column.rows + 64);
         carried = static_cast<std::uint8_t>(~bits_.as<std::uint8_t>()[(first + row) / 8]);
@@ -129,7 +147,7 @@ public:
         io::store(bits_.data() + ((first + row) / 8), ~nulls);
         carried = nulls >> 56U;
       }
-    }
+    });
   }
 
   /// Bits for `rows` rows in whole 64-bit words, or null when none is null.

@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include "tailrace/cli/commands/commands.hpp"
 
 namespace {
@@ -8,10 +10,19 @@ constexpr const char* first_steps = R"(From a file to a query:
   tailrace import My.Table rows.csv
   tailrace sql "FROM My.Table LIMIT 10")";
 
+/// Each batch of rows takes and frees several large buffers. By default glibc gives their pages
+/// back to the kernel at once, and a query spends up to a third of its time faulting them in again.
+void keep_freed_pages() {
+  ::mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 16 << 20);
+  ::mallopt(M_TOP_PAD, 4 << 20);
+}
+
 } // namespace
 
 int main(int argc, char** argv) {
   using namespace tailrace::cli;
+  keep_freed_pages();
   return run_program("tailrace", "Typed event logs to live SQL and Parquet, exactly once.", argc,
                      argv, [](Command program) {
                        // In the order of --help.

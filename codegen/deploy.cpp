@@ -6,6 +6,7 @@
 
 #include "tailrace/codegen/listener_cache.hpp"
 #include "tailrace/io/locks.hpp"
+#include "tailrace/io/parallel.hpp"
 #include "tailrace/schema/describe.hpp"
 #include "tailrace/schema/index_schema.hpp"
 #include "tailrace/storage/intraday/location_reader.hpp"
@@ -82,8 +83,7 @@ std::vector<schema::Deployment> plan_and_compile(const io::Root& root,
     }
   };
   std::vector<std::future<void>> others;
-  while (others.size() + 1 <
-         std::min<std::size_t>(plan.size(), std::thread::hardware_concurrency())) {
+  while (others.size() + 1 < std::min(plan.size(), io::usable_cores())) {
     others.push_back(std::async(std::launch::async, compile_some));
   }
   compile_some();

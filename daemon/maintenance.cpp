@@ -2,11 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <condition_variable>
-#include <mutex>
 #include <set>
 
 #include "tailrace/daemon/maintenance_record.hpp"
+#include "tailrace/io/parallel.hpp"
 #include "tailrace/merge/log_upkeep.hpp"
 #include "tailrace/schema/names.hpp"
 #include "tailrace/schema/partition.hpp"
@@ -204,18 +203,15 @@ void Maintenance::run_due(std::int64_t now_nanos, const std::stop_token& stop) {
 }
 
 void Maintenance::run(const std::stop_token& stop) {
-  std::mutex mutex;
-  std::condition_variable_any stopped;
   while (!stop.stop_requested()) {
     nanoseconds pause = 1s;
     try {
-      run_due(merge::system_nanos(), stop);
+      run_due(binlog::system_nanos(), stop);
     } catch (const std::exception& error) {
       report_(Severity::error, fmt::format("the schedule failed: {}", error.what()));
       pause = first_retry;
     }
-    std::unique_lock lock(mutex);
-    stopped.wait_for(lock, stop, pause, [] { return false; });
+    io::sleep_unless_stopped(pause, stop);
   }
 }
 

@@ -1,25 +1,23 @@
 #include "tailrace/daemon/schedule_part.hpp"
 
-#include <condition_variable>
 #include <thread>
 
 #include "tailrace/daemon/runtime/log.hpp"
 #include "tailrace/ingest/files/staged_import.hpp"
+#include "tailrace/io/parallel.hpp"
 
 namespace tailrace::daemon {
 namespace {
 
 /// What a killed import left would otherwise wait for the next import.
 void sweep_staging(const std::stop_token& stop, const io::Root& root) {
-  std::mutex mutex;
-  std::condition_variable_any stopped;
-  for (std::unique_lock lock(mutex); !stop.stop_requested();) {
+  while (!stop.stop_requested()) {
     try {
       ingest::remove_abandoned_staging(root);
     } catch (const std::exception& error) {
       log_warning(error.what());
     }
-    stopped.wait_for(lock, stop, std::chrono::minutes(10), [] { return false; });
+    io::sleep_unless_stopped(std::chrono::minutes(10), stop);
   }
 }
 

@@ -16,14 +16,6 @@ constexpr schema::ColumnId first_entry_column_id = 0x7FFF'FE00;
 /// A part ends early once its row sets are this large, so that a lookup reads few of other keys.
 constexpr std::size_t part_bytes = std::size_t{1} << 20U;
 
-std::vector<binlog::Type> types_of(std::span<const schema::Column> columns) {
-  std::vector<binlog::Type> types;
-  for (const schema::Column& column : columns) {
-    types.push_back(column.type);
-  }
-  return types;
-}
-
 template <class T> void mark_changes(const char* values, std::span<std::uint8_t> changes) {
   for (std::size_t row = 1; row < changes.size(); ++row) {
     const char* value = values + (row * sizeof(T));
@@ -93,6 +85,14 @@ std::vector<schema::Column> key_columns(const schema::Table& table, const IndexK
     columns.push_back(table.columns[key]);
   }
   return columns;
+}
+
+std::vector<binlog::Type> types_of(std::span<const schema::Column> columns) {
+  std::vector<binlog::Type> types;
+  for (const schema::Column& column : columns) {
+    types.push_back(column.type);
+  }
+  return types;
 }
 
 std::string index_id(std::span<const schema::Column> keys) {

@@ -21,6 +21,7 @@ using IndexKeys = std::vector<std::size_t>;
 std::vector<IndexKeys> data_indexes(const schema::Table& table);
 
 std::vector<schema::Column> key_columns(const schema::Table& table, const IndexKeys& keys);
+std::vector<binlog::Type> types_of(std::span<const schema::Column> columns);
 /// Tells one index from another through renames: the keys' ids, such as `2-5`.
 std::string index_id(std::span<const schema::Column> keys);
 

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <numeric>
 #include <span>
 #include <vector>
 
 #include "tailrace/binlog/column_buffer.hpp"
+#include "tailrace/index/row_refs.hpp"
 #include "tailrace/index/tuple_ids.hpp"
 
 namespace tailrace::index {
@@ -38,9 +38,7 @@ public:
 
   /// The numbers of all rows.
   std::vector<std::uint32_t> add(std::span<const binlog::ColumnView> keys, std::size_t rows) {
-    std::vector<std::uint32_t> all(rows);
-    std::ranges::iota(all, 0U);
-    return add(keys, all);
+    return add(keys, all_rows(rows));
   }
 
   std::size_t size() const { return ids_.size(); }

@@ -59,14 +59,11 @@ public:
 
 private:
   std::vector<RowRef> find_winners(const std::vector<Rows>& parts) const {
-    std::vector<binlog::Type> types(keys_.size());
-    std::ranges::transform(keys_, types.begin(), &schema::Column::type);
-    LatestRows latest(types, 2);
+    LatestRows latest(types_of(keys_), 2);
     for (std::uint32_t part = 0; part < parts.size(); ++part) {
       const KeyColumns keys(parts[part], keys_);
       const storage::MappedColumn seqs = parts[part].column(copied_seq_column());
-      std::vector<std::uint32_t> all(parts[part].count);
-      std::ranges::iota(all, 0U);
+      const std::vector<std::uint32_t> all = all_rows(parts[part].count);
       RowsToRank rows{
           .part = part,
           .keys = keys.views,

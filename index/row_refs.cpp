@@ -1,6 +1,7 @@
 #include "tailrace/index/row_refs.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <vector>
 
 namespace tailrace::index {
@@ -65,6 +66,12 @@ void gather_entries(std::span<const ColumnView> parts, std::span<const RowRef> r
 }
 
 } // namespace
+
+std::vector<std::uint32_t> all_rows(std::size_t count) {
+  std::vector<std::uint32_t> rows(count);
+  std::ranges::iota(rows, 0U);
+  return rows;
+}
 
 ColumnBuffer gather_rows(binlog::Type type, std::span<const ColumnView> parts,
                          std::span<const RowRef> rows) {

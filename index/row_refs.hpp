@@ -17,6 +17,9 @@ struct RowRef {
   bool is_none() const { return part == no_part; }
 };
 
+/// 0, 1, 2 and so on.
+std::vector<std::uint32_t> all_rows(std::size_t count);
+
 /// Nearly every scattered row misses the cache, so each is asked for this far ahead.
 inline constexpr std::size_t prefetch_lead = 24;
 

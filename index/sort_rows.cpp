@@ -5,6 +5,7 @@
 #include <bit>
 #include <numeric>
 
+#include "tailrace/index/row_refs.hpp"
 #include "tailrace/storage/bounds.hpp"
 
 namespace tailrace::index {
@@ -125,8 +126,7 @@ private:
 
 std::vector<std::uint32_t> sort_rows(std::span<const ColumnView> columns,
                                      std::span<const Direction> directions) {
-  std::vector<std::uint32_t> rows(columns.front().rows);
-  std::ranges::iota(rows, 0U);
+  std::vector<std::uint32_t> rows = all_rows(columns.front().rows);
   Sorter(columns, directions).sort(rows, 0);
   return rows;
 }

@@ -2,9 +2,8 @@
 
 #include <ankerl/unordered_dense.h>
 
-#include <numeric>
-
 #include "tailrace/binlog/string_ids.hpp"
+#include "tailrace/index/row_refs.hpp"
 #include "tailrace/storage/bounds.hpp"
 
 namespace tailrace::index {
@@ -13,12 +12,6 @@ namespace {
 using binlog::ColumnView;
 
 constexpr std::uint32_t unknown = ~std::uint32_t{0};
-
-std::vector<std::uint32_t> all_rows(std::size_t count) {
-  std::vector<std::uint32_t> rows(count);
-  std::ranges::iota(rows, 0U);
-  return rows;
-}
 
 template <class Code>
 void mix_in(const ColumnView key, std::uint32_t radix, std::span<std::uint32_t> mixed) {

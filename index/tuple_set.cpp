@@ -3,9 +3,9 @@
 #include <boost/unordered/unordered_flat_set.hpp>
 
 #include <memory_resource>
-#include <numeric>
 #include <ranges>
 
+#include "tailrace/index/row_refs.hpp"
 #include "tailrace/index/tuple_ids.hpp"
 #include "tailrace/io/checksum.hpp"
 #include "tailrace/storage/bounds.hpp"
@@ -103,8 +103,7 @@ std::vector<std::uint32_t> TupleSet::add(std::span<const ColumnView> keys) {
   if (keys.size() == 1 && state_->has_entries(keys[0], bytes)) {
     return {};
   }
-  std::vector<std::uint32_t> rows(keys.front().rows);
-  std::ranges::iota(rows, 0U);
+  std::vector<std::uint32_t> rows = all_rows(keys.front().rows);
   if (const auto mixed = mix_codes(keys, 16 * rows.size())) {
     rows = rows_with_new_codes(*mixed, rows);
   }

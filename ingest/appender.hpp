@@ -42,7 +42,7 @@ public:
   /// Writes out the rows in the workspace, and so gives it back.
   void write_block();
   void drop_rows(std::uint64_t end_row) { writer_.drop_rows(end_row); }
-  void end_segment() { writer_.end_segment(); }
+  std::uint64_t end_segment() { return writer_.end_segment(); }
   void publish();
 
   bool is_tail_full() const { return writer_.is_tail_full(); }

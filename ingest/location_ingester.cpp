@@ -143,8 +143,7 @@ void LocationIngester::end_segment() {
   const std::scoped_lock turn(turn_mutex_);
   unwritten_bytes_ = 0;
   if (follower_) {
-    follower_->end_segment();
-    ended_rows_ = store().published()->end_row;
+    ended_rows_ = follower_->end_segment();
   }
 }
 
@@ -153,11 +152,13 @@ void LocationIngester::start_writeback() {
   if (store == nullptr) {
     return;
   }
-  const std::uint64_t durable_rows = store->durable()->end_row;
+  const std::uint64_t end_row = ended_rows_;
+  const std::uint64_t first_row =
+      std::max(hinted_rows_.exchange(end_row), store->durable()->end_row);
   const auto state = store->published();
   try {
     for (const storage::Extent& segment : state->segments) {
-      if (segment.first_row < ended_rows_ && segment.first_row + segment.rows > durable_rows) {
+      if (segment.first_row < end_row && segment.first_row + segment.rows > first_row) {
         context_->root.fs()
             .open(storage::extent_path(store->directory(), segment), io::OpenMode::read)
             ->start_writeback(0, segment.size_bytes);

@@ -81,8 +81,9 @@ private:
   binlog::Location location_;
   std::atomic<std::uint64_t> unsynced_bytes_ = 0;
   std::atomic<std::uint64_t> unwritten_bytes_ = 0;
-  /// The rows that were published at the last `end_segment`.
+  /// The rows in ended segments, and those of them that the disk has been started on.
   std::atomic<std::uint64_t> ended_rows_ = 0;
+  std::atomic<std::uint64_t> hinted_rows_ = 0;
 
   /// Of the logs whose last sync failed. The store runs one checkpoint at a time, which guards it.
   std::map<io::Path, binlog::LogSync> log_syncs_;

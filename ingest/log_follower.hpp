@@ -47,11 +47,8 @@ public:
   Turn take_turn(Workspace& workspace, std::uint64_t budget_bytes);
   /// Forgets all that is not published, and frees its memory.
   void reset();
-  void end_segment() {
-    if (appender_) {
-      appender_->end_segment();
-    }
-  }
+  /// See `LocationWriter::end_segment`.
+  std::uint64_t end_segment() { return appender_ ? appender_->end_segment() : 0; }
   bool in_transaction() const { return open_.has_value(); }
 
 private:

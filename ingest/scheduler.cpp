@@ -1,5 +1,7 @@
 #include "tailrace/ingest/scheduler.hpp"
 
+#include "tailrace/io/parallel.hpp"
+
 namespace tailrace::ingest {
 namespace {
 
@@ -17,9 +19,7 @@ constexpr auto rest_after = 10min;
 constexpr auto longest_retry_pause = 8s;
 
 std::size_t thread_count(const SchedulerOptions& options) {
-  return options.threads != 0
-             ? options.threads
-             : std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, max_default_threads);
+  return options.threads != 0 ? options.threads : std::min(io::usable_cores(), max_default_threads);
 }
 
 } // namespace

@@ -62,6 +62,14 @@ inline void copy_bytes(char* out, std::string_view bytes) {
   }
 }
 
+[[gnu::always_inline]] inline bool is_ascii(std::string_view bytes) {
+  unsigned char all = 0;
+  for (const char byte : bytes) {
+    all |= static_cast<unsigned char>(byte);
+  }
+  return all < 0x80;
+}
+
 /// Growable bytes, aligned to 16, that are not zeroed when they grow. `slack_bytes` past the end
 /// may be read and overwritten, which lets short values be moved as whole words.
 class ByteBuffer {

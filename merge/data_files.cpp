@@ -137,7 +137,7 @@ private:
 
   /// Names sort as merged, late and side-filled files, and then by age.
   OpenFile create(std::uint32_t writable) const {
-    const std::int64_t now = system_nanos();
+    const std::int64_t now = binlog::system_nanos();
     storage::HistoryFile file{.internal_partition = std::to_string(writable),
                               .kind = kind_,
                               .written_nanos = now,

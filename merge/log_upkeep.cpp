@@ -129,7 +129,7 @@ Standing standing_of(const storage::PartitionSnapshot& partition, const binlog::
 LogReport keep_logs(const io::Root& root, const schema::Table& table, const Selection& selection,
                     const LogUpkeep& upkeep, const JobOptions& options) {
   io::FileSystem& fs = root.fs();
-  const auto is_expired = [&, now = system_nanos()](const io::Path& path) {
+  const auto is_expired = [&, now = binlog::system_nanos()](const io::Path& path) {
     const auto info = upkeep.retention ? fs.stat(path) : std::nullopt;
     return info && (now - info->modified_nanos) / 1'000'000'000 >= upkeep.retention->count();
   };

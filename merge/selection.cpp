@@ -19,10 +19,6 @@ bool exists(const io::Root& root, const schema::Table& table, const binlog::Part
 
 } // namespace
 
-std::int64_t system_nanos() {
-  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
-}
-
 bool Selection::covers(const schema::Table& table, const binlog::Partition& partition) const {
   return !(first && schema::partition_precedes(table, partition, *first)) &&
          !(last && schema::partition_precedes(table, *last, partition));

@@ -7,12 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "tailrace/binlog/log_header.hpp"
 #include "tailrace/io/root.hpp"
 #include "tailrace/schema/table.hpp"
 
 namespace tailrace::merge {
-
-std::int64_t system_nanos();
 
 /// An inclusive range, which may be open at either end.
 struct Selection {
@@ -21,7 +20,7 @@ struct Selection {
   /// Leaves out the day that this time is in, whose rows are still arriving.
   std::optional<std::int64_t> open_at_nanos;
 
-  static Selection closed_partitions(std::int64_t now_nanos = system_nanos()) {
+  static Selection closed_partitions(std::int64_t now_nanos = binlog::system_nanos()) {
     return {.open_at_nanos = now_nanos};
   }
   static Selection one(const binlog::Partition& partition) { return {partition, partition}; }

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "tailrace/index/row_refs.hpp"
 #include "tailrace/index/tuple_ids.hpp"
 
 namespace tailrace::query {
@@ -85,12 +86,7 @@ Batch::Batch(const ScanUnit& unit) : source_(unit.source->load()) {
 }
 
 std::vector<std::uint32_t> Batch::passing_rows() const {
-  std::vector<std::uint32_t> rows = selection_;
-  if (rows.empty()) {
-    rows.resize(rows_);
-    std::ranges::iota(rows, 0U);
-  }
-  return rows;
+  return selection_.empty() ? index::all_rows(rows_) : selection_;
 }
 
 binlog::ColumnView Batch::column(Field field) {

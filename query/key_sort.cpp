@@ -220,27 +220,15 @@ private:
 
   /// Needs no look at the rows: the groups' keys are its dictionary.
   storage::MappedColumn key_column(Field field, std::size_t first, std::size_t end) const {
-    struct Parts {
-      std::vector<std::uint32_t> codes;
-      binlog::ValidityBuffer validity;
-    };
-    const auto parts = std::make_shared<Parts>();
     const std::size_t first_group = std::ranges::upper_bound(starts_, first) - starts_.begin() - 1;
-    ColumnView column = group_keys_.at(field).view.slice(first_group, 0);
-    for (std::uint32_t code = 0; parts->codes.size() < end - first; ++code) {
-      const std::size_t row = parts->codes.size();
-      parts->codes.resize(std::min(starts_[first_group + code + 1], end) - first, code);
-      for (std::size_t null = row; column.is_null(code) && null < parts->codes.size(); ++null) {
-        parts->validity.set_null(null);
-      }
+    std::vector<std::uint32_t> codes;
+    codes.reserve(end - first);
+    std::uint32_t groups = 0;
+    for (; codes.size() < end - first; ++groups) {
+      codes.resize(std::min(starts_[first_group + groups + 1], end) - first, groups);
     }
-    column.rows = end - first;
-    column.validity = parts->validity.bits(column.rows);
-    column.validity_offset = 0;
-    column.codes = reinterpret_cast<const char*>(parts->codes.data());
-    column.code_bytes = sizeof(std::uint32_t);
-    column.dictionary_size = parts->codes.back() + 1;
-    return {column, parts};
+    const storage::MappedColumn& keys = group_keys_.at(field);
+    return coded_rows({keys.view.slice(first_group, groups), keys.owner}, std::move(codes));
   }
 
   std::vector<std::uint32_t> rows_by_unit(std::span<const Place> places) const {

@@ -1,7 +1,8 @@
 #include "tailrace/query/relation.hpp"
 
 #include <set>
-#include <thread>
+
+#include "tailrace/io/parallel.hpp"
 
 namespace tailrace::query {
 
@@ -33,8 +34,7 @@ std::size_t ScanPlan::workers() const {
   // Each has tables of its own to merge afterwards, which small inputs are not worth.
   constexpr std::size_t rows_for_each_worker = 200'000;
   constexpr std::size_t max_workers = 8;
-  const std::size_t cores =
-      std::clamp<std::size_t>(std::thread::hardware_concurrency(), 1, max_workers);
+  const std::size_t cores = std::min(io::usable_cores(), max_workers);
   return std::clamp<std::size_t>(rows() / rows_for_each_worker, 1, cores);
 }
 

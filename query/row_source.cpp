@@ -48,6 +48,42 @@ deferred_rows(std::size_t guessed_rows, std::function<std::shared_ptr<const RowS
   return std::make_shared<DeferredRows>(guessed_rows, std::move(make));
 }
 
+std::uint64_t size_bytes_of(const binlog::ColumnView& column) {
+  if (column.type.is_fixed_width() || column.rows == 0) {
+    return column.rows * width_bytes(column.type);
+  }
+  if (column.codes != nullptr) {
+    return (column.rows * column.code_bytes) + size_bytes_of(column.dictionary());
+  }
+  const std::size_t inner = column.offsets[column.rows] - column.offsets[0];
+  return (4 * column.rows) + (column.type.is_array
+                                  ? size_bytes_of(column.elements->slice(column.offsets[0], inner))
+                                  : inner);
+}
+
+storage::MappedColumn coded_rows(const storage::MappedColumn& text,
+                                 std::vector<std::uint32_t> rows) {
+  struct Parts {
+    std::shared_ptr<const void> text;
+    std::vector<std::uint32_t> codes;
+    binlog::ValidityBuffer validity;
+  };
+  const auto parts = std::make_shared<Parts>(text.owner, std::move(rows));
+  for (std::size_t i = 0; text.view.validity != nullptr && i < parts->codes.size(); ++i) {
+    if (text.view.is_null(parts->codes[i])) {
+      parts->validity.set_null(i);
+    }
+  }
+  binlog::ColumnView column = text.view;
+  column.rows = parts->codes.size();
+  column.validity = parts->validity.bits(column.rows);
+  column.validity_offset = 0;
+  column.codes = reinterpret_cast<const char*>(parts->codes.data());
+  column.code_bytes = sizeof(std::uint32_t);
+  column.dictionary_size = text.view.rows;
+  return {column, parts};
+}
+
 storage::MappedColumn own_column(binlog::ColumnBuffer buffer) {
   const auto owner = std::make_shared<binlog::ColumnBuffer>(std::move(buffer));
   return {owner->view(), owner};

@@ -35,6 +35,13 @@ std::shared_ptr<const RowSource> memory_rows(std::vector<storage::MappedColumn> 
 std::shared_ptr<const RowSource>
 deferred_rows(std::size_t guessed_rows, std::function<std::shared_ptr<const RowSource>()> make);
 
+/// The memory that the rows take, with their whole dictionary.
+std::uint64_t size_bytes_of(const binlog::ColumnView& column);
+
+/// The listed rows of plain text, as codes into it.
+storage::MappedColumn coded_rows(const storage::MappedColumn& text,
+                                 std::vector<std::uint32_t> rows);
+
 /// A column that owns the buffer.
 storage::MappedColumn own_column(binlog::ColumnBuffer buffer);
 

@@ -62,15 +62,6 @@ bool has_few_keys(std::deque<Batch>& sample, std::span<const Field> fields) {
   return keys * min_rows_for_each_key <= rows && rows > 0;
 }
 
-std::size_t size_bytes(const ColumnView& column) {
-  if (column.type.is_fixed_width() || column.codes != nullptr) {
-    return column.rows * std::max(binlog::width_bytes(column.type), column.code_bytes);
-  }
-  const std::size_t length = column.offsets[column.rows] - column.offsets[0];
-  return (4 * column.rows) +
-         (column.type.is_array ? size_bytes(column.elements->slice(0, length)) : length);
-}
-
 /// At worst every unit is held decoded, and one group has most of the rows.
 std::uint64_t bytes_for_each_row(std::deque<Batch>& sample, const SortRequest& request) {
   constexpr std::size_t placing_bytes = 16;
@@ -79,7 +70,7 @@ std::uint64_t bytes_for_each_row(std::deque<Batch>& sample, const SortRequest& r
   for (Batch& batch : sample) {
     std::size_t bytes = 0;
     for (const ColumnView& column : batch.columns(request.fields)) {
-      bytes += size_bytes(column);
+      bytes += size_bytes_of(column);
     }
     most = std::max(most, bytes / batch.rows());
   }

@@ -30,12 +30,16 @@ std::optional<std::vector<binlog::Partition>> named_partitions(const schema::Tab
   return partitions;
 }
 
-/// The entry for `key`, which is made on first use.
+/// The entry for `key`, which is made on first use. That is done without the lock, since it reads
+/// files; of two threads that make one, the first's is kept.
 template <class Map, class Make>
 auto& cached(std::mutex& mutex, Map& map, const typename Map::key_type& key, Make make) {
+  if (const std::scoped_lock lock(mutex); map.contains(key)) {
+    return map.at(key);
+  }
+  auto made = make();
   const std::scoped_lock lock(mutex);
-  const auto found = map.find(key);
-  return (found != map.end() ? found : map.emplace(key, make()).first)->second;
+  return map.try_emplace(key, std::move(made)).first->second;
 }
 
 Verdict verdict_of(bool passes) { return passes ? Verdict::all : Verdict::none; }
@@ -109,15 +113,12 @@ const std::vector<storage::Block>& StoredTable::blocks(const storage::SourceSnap
 
 const std::optional<std::vector<storage::Block>>&
 StoredTable::partition_index(const storage::SourceSnapshot& source) {
-  if (const std::scoped_lock lock(mutex_); indexes_.contains(&source)) {
-    return indexes_.at(&source);
-  }
-  // Read without the lock, since threads ask for those of many sources at once.
-  auto blocks = source.is_covered_by_state()
-                    ? index::stored_partition_index(root(), source.location, source.state,
-                                                    index::partition_index_keys(table()))
-                    : std::nullopt;
-  return cached(mutex_, indexes_, &source, [&] { return std::move(blocks); });
+  return cached(mutex_, indexes_, &source, [&] {
+    return source.is_covered_by_state()
+               ? index::stored_partition_index(root(), source.location, source.state,
+                                               index::partition_index_keys(table()))
+               : std::nullopt;
+  });
 }
 
 const storage::HistoryReader& StoredTable::reader(const storage::FileSnapshot& file) {

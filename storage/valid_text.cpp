@@ -11,13 +11,7 @@ namespace {
 
 using binlog::ColumnView;
 
-TAILRACE_VECTORIZED bool is_ascii(std::string_view text) {
-  unsigned char bits = 0;
-  for (const char byte : text) {
-    bits |= static_cast<unsigned char>(byte);
-  }
-  return bits < 0x80;
-}
+TAILRACE_VECTORIZED bool is_ascii(std::string_view text) { return io::is_ascii(text); }
 
 /// How many leading bytes are whole characters.
 std::size_t valid_prefix(std::string_view text) {

@@ -7,6 +7,7 @@
 #include "tailrace/binlog/log_header.hpp"
 #include "tailrace/daemon/flight/arrow_input.hpp"
 #include "tailrace/daemon/runtime/log.hpp"
+#include "tailrace/io/parallel.hpp"
 #include "tailrace/io/record_fields.hpp"
 #include "tailrace/query/analytics/cursors.hpp"
 #include "tailrace/query/message_slices.hpp"
@@ -115,8 +116,7 @@ struct Queries::OpenQuery {
 };
 
 std::size_t query_threads(const daemon::FlightConfig& config) {
-  return config.threads != 0 ? config.threads
-                             : std::max(1U, std::thread::hardware_concurrency() / 2);
+  return config.threads != 0 ? config.threads : std::max<std::size_t>(1, io::usable_cores() / 2);
 }
 
 Queries::Queries(io::Root root, const daemon::Tokens& tokens, const daemon::FlightConfig& config)

@@ -1,6 +1,7 @@
 #include "tailrace/daemon/ship/link.hpp"
 
 #include "tailrace/daemon/runtime/log.hpp"
+#include "tailrace/io/parallel.hpp"
 
 namespace tailrace::ship {
 namespace {
@@ -44,9 +45,7 @@ void Link::run(bool once, const std::stop_token& stop) {
     if (once && ++failures_in_a_row_ == attempts_when_once) {
       return;
     }
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(lock, stop, backoff_.next(), [] { return false; });
+    io::sleep_unless_stopped(backoff_.next(), stop);
   }
 }
 

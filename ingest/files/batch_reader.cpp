@@ -2,19 +2,15 @@
 
 #include <atomic>
 #include <mutex>
-#include <sched.h>
 #include <thread>
+
+#include "tailrace/io/parallel.hpp"
 
 namespace tailrace::ingest {
 namespace {
 
 /// Beyond this many, the one thread that writes is what takes the time.
-constexpr int max_threads = 8;
-
-int usable_cores() {
-  cpu_set_t cores;
-  return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : max_threads;
-}
+constexpr std::size_t max_threads = 8;
 
 } // namespace
 
@@ -106,7 +102,7 @@ void read_in_parallel(BatchReader& reader,
   };
   {
     std::vector<std::jthread> others;
-    for (int i = 1; i < std::min(usable_cores(), max_threads); ++i) {
+    for (std::size_t i = 1; i < std::min(io::usable_cores(), max_threads); ++i) {
       others.emplace_back(work);
     }
     work();

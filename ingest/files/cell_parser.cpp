@@ -222,7 +222,7 @@ void CellParser::parse(std::span<const std::string_view> cells, ColumnBuffer& ou
 }
 
 void check_utf8(const binlog::ColumnView& strings) {
-  if (is_ascii(
+  if (io::is_ascii(
           {strings.values + strings.offsets[0], strings.values + strings.offsets[strings.rows]})) {
     return;
   }

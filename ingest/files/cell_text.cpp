@@ -54,14 +54,6 @@ Unquoted unquote(std::string_view text) {
 
 } // namespace
 
-bool is_ascii(std::string_view bytes) {
-  unsigned char all = 0;
-  for (const char byte : bytes) {
-    all |= static_cast<unsigned char>(byte);
-  }
-  return all < 0x80;
-}
-
 bool is_utf8(std::string_view bytes) { return ops::is_utf8(bytes); }
 
 std::string character_text(std::uint32_t code_point) {

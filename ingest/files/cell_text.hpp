@@ -21,7 +21,6 @@ inline std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-bool is_ascii(std::string_view bytes);
 bool is_utf8(std::string_view bytes);
 /// A surrogate becomes U+FFFD.
 std::string character_text(std::uint32_t code_point);

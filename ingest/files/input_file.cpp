@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "tailrace/io/checksum.hpp"
+#include "tailrace/io/posix_file_system.hpp"
 
 namespace tailrace::ingest {
 namespace {
@@ -21,14 +22,7 @@ constexpr auto most_flowing = 10s;
 std::string display_name(const std::string& path) { return path == "-" ? "standard input" : path; }
 
 template <class Call> std::size_t retrying(const std::string& name, Call call) {
-  while (true) {
-    if (const auto result = call(); result >= 0) {
-      return static_cast<std::size_t>(result);
-    }
-    if (errno != EINTR) {
-      throw os_error(errno, "read", name);
-    }
-  }
+  return static_cast<std::size_t>(io::checked(io::uninterrupted(call), "read", name));
 }
 
 } // namespace

@@ -94,14 +94,6 @@ private:
     });
   }
 
-  static std::size_t count_values(const binlog::ColumnView& column) {
-    std::size_t count = 0;
-    for (std::size_t row = 0; row < column.rows; ++row) {
-      count += column.is_null(row) ? 0 : 1;
-    }
-    return count;
-  }
-
   bool fits(Guess& guess, const SourceBatch& batch, std::size_t column, Type type,
             const std::optional<binlog::ColumnView>& texts) {
     if (type.is_text()) {

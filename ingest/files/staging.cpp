@@ -1,9 +1,7 @@
 #include "tailrace/ingest/files/staging.hpp"
 
-#include <charconv>
-#include <sys/resource.h>
-
 #include "tailrace/ingest/files/staged_import.hpp"
+#include <charconv>
 
 namespace tailrace::ingest {
 namespace {
@@ -14,14 +12,6 @@ constexpr std::string_view prefix = ".staging-";
 std::unique_ptr<io::File> open_lock_file(const io::Root& root) {
   io::make_directories(root.fs(), root.locks());
   return root.fs().open(root.locks() / "staging", io::OpenMode::create_or_write);
-}
-
-/// Every partition of one transaction has a log open, and the usual soft limit allows some 500.
-void allow_many_open_files() {
-  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-    limit.rlim_cur = limit.rlim_max;
-    ::setrlimit(RLIMIT_NOFILE, &limit);
-  }
 }
 
 } // namespace
@@ -44,7 +34,6 @@ void remove_abandoned_staging(const io::Root& root) {
 }
 
 Staging::Staging(const io::Root& root) : root_(root), lock_(open_lock_file(root)) {
-  allow_many_open_files();
   remove_abandoned_staging(root);
   std::uint64_t byte = 0;
   do {

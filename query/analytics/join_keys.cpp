@@ -47,7 +47,7 @@ RightRowsByKey::try_make(const JoinCall& call, const TableParts& left, const Tab
           std::min<std::uint64_t>(left.plan().rows() / left_rows_a_key, index::RowRef::no_part)) {
     return nullptr;
   }
-  std::unique_ptr<RightRowsByKey> made(new RightRowsByKey(call));
+  std::unique_ptr<RightRowsByKey> made(new RightRowsByKey(call, right));
   for (std::uint32_t part = 0; part < right.size(); ++part) {
     TableParts::Opened opened = right.open(part);
     if (opened.rows.empty()) {
@@ -68,15 +68,40 @@ RightRowsByKey::try_make(const JoinCall& call, const TableParts& left, const Tab
   return made;
 }
 
-PartMatches RightRowsByKey::match(TableParts::Opened left_part) {
-  PartMatches matches{.right_rows = std::vector<index::RowRef>(left_part.rows.size())};
+RightRowsByKey::Matches RightRowsByKey::match(TableParts::Opened left_part) {
+  Matches matches;
   if (!left_part.rows.empty()) {
-    const auto unknown = static_cast<std::uint32_t>(rows_.size() - 1);
-    std::ranges::transform(known_->numbers(left_part), matches.right_rows.begin(),
-                           [&](std::uint32_t key) { return rows_[std::min(key, unknown)]; });
+    matches.keys = known_->numbers(left_part);
+    for (const auto unknown = static_cast<std::uint32_t>(keys_.size());
+         std::uint32_t& key : matches.keys) {
+      key = std::min(key, unknown);
+    }
   }
   matches.left_rows = std::move(left_part).rows_in_part();
   return matches;
+}
+
+storage::MappedColumn RightRowsByKey::column(Field field, const Matches& matches) {
+  std::unique_lock lock(mutex_);
+  if (!columns_.contains(field)) {
+    const storage::MappedColumn values = right_->gather(field, rows_);
+    right_->charge(size_bytes_of(values.view));
+    columns_.emplace(field, ByKey{values, binlog::count_values(values.view) == keys_.size()});
+  }
+  const ByKey& by_key = columns_.at(field);
+  lock.unlock();
+
+  binlog::ColumnView values = by_key.values.view;
+  if (by_key.is_only_last_null &&
+      std::ranges::count(matches.keys, static_cast<std::uint32_t>(keys_.size())) == 0) {
+    values.validity = nullptr;
+  }
+  if (values.type.is_text() && values.rows <= matches.keys.size()) {
+    return coded_rows({values, by_key.values.owner}, matches.keys);
+  }
+  binlog::ColumnBuffer chosen(values.type);
+  chosen.gather(values, matches.keys.data(), matches.keys.size());
+  return own_column(std::move(chosen));
 }
 
 } // namespace tailrace::query

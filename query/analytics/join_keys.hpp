@@ -3,6 +3,7 @@
 // Matching the keys of a join's two sides.
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -44,16 +45,32 @@ public:
   static std::unique_ptr<RightRowsByKey> try_make(const JoinCall& call, const TableParts& left,
                                                   const TableParts& right);
 
-  /// Any thread may call it.
-  PartMatches match(TableParts::Opened left_part);
+  /// The rows of one left part, and the number of each one's key.
+  struct Matches {
+    std::vector<std::uint32_t> left_rows;
+    std::vector<std::uint32_t> keys;
+  };
+  /// Any thread may call these.
+  Matches match(TableParts::Opened left_part);
+  /// A right field's value for each match.
+  storage::MappedColumn column(Field field, const Matches& matches);
 
 private:
-  explicit RightRowsByKey(const JoinCall& call) : keys_(call.key_types) {}
+  RightRowsByKey(const JoinCall& call, const TableParts& right)
+      : right_(&right), keys_(call.key_types) {}
 
+  const TableParts* right_;
   index::KeyTable keys_;
   /// By key number, and then none for all other keys.
   std::vector<index::RowRef> rows_;
   std::optional<KnownKeys> known_;
+  std::mutex mutex_;
+  struct ByKey {
+    /// Side by side with `rows_`.
+    storage::MappedColumn values;
+    bool is_only_last_null;
+  };
+  std::map<Field, ByKey> columns_;
 };
 
 } // namespace tailrace::query

@@ -17,10 +17,21 @@ public:
       : call(std::move(given)), left(snapshot, call.left.input), right(snapshot, call.right.input) {
   }
 
-  std::shared_ptr<const PartMatches> matches(std::size_t part) {
+  /// The joined rows of one left part. They are valid while this is.
+  struct Joined {
+    std::span<const std::uint32_t> left_rows;
+    std::function<storage::MappedColumn(Field)> right_column;
+  };
+  Joined join(std::size_t part) {
     take_in_one_side();
-    return by_key_ ? std::make_shared<const PartMatches>(by_key_->match(left.open(part)))
-                   : std::shared_ptr<const PartMatches>(matches_, &(*matches_)[part]);
+    if (by_key_) {
+      const auto found = std::make_shared<RightRowsByKey::Matches>(by_key_->match(left.open(part)));
+      return {found->left_rows,
+              [this, found](Field field) { return by_key_->column(field, *found); }};
+    }
+    const PartMatches* found = &(*matches_)[part];
+    return {found->left_rows,
+            [this, found](Field field) { return right.gather(field, found->right_rows); }};
   }
 
   JoinCall call;
@@ -34,7 +45,7 @@ private:
       try {
         by_key_ = RightRowsByKey::try_make(call, left, right);
         if (!by_key_) {
-          matches_ = std::make_shared<std::vector<PartMatches>>(match_rows(call, left, right));
+          matches_ = match_rows(call, left, right);
         }
       } catch (...) {
         failure_ = std::current_exception();
@@ -47,7 +58,7 @@ private:
 
   std::mutex mutex_;
   std::unique_ptr<RightRowsByKey> by_key_;
-  std::shared_ptr<std::vector<PartMatches>> matches_;
+  std::optional<std::vector<PartMatches>> matches_;
   std::exception_ptr failure_;
 };
 
@@ -134,11 +145,11 @@ public:
       const ScanUnit& unit = run->left.plan().units[part];
       const auto make = [run, part, first_right = left_fields_.size(),
                          right_fields = right_fields_] {
-        const auto matches = run->matches(part);
-        return computed_rows(matches->left_rows.size(), [=](Field field) {
+        const JoinRun::Joined joined = run->join(part);
+        return computed_rows(joined.left_rows.size(), [=](Field field) {
           return field < first_right
-                     ? left_column(*run->left.plan().units[part].source, field, matches->left_rows)
-                     : run->right.gather(right_fields[field - first_right], matches->right_rows);
+                     ? left_column(*run->left.plan().units[part].source, field, joined.left_rows)
+                     : joined.right_column(right_fields[field - first_right]);
         });
       };
       plan.units.push_back({.source = deferred_rows(unit.rows(), make),

@@ -27,19 +27,6 @@ private:
   std::function<storage::MappedColumn(Field)> make_;
 };
 
-std::uint64_t size_bytes_of(const binlog::ColumnView& column) {
-  if (column.type.is_fixed_width() || column.rows == 0) {
-    return column.rows * width_bytes(column.type);
-  }
-  if (column.codes != nullptr) {
-    return (column.rows * column.code_bytes) + size_bytes_of(column.dictionary());
-  }
-  const std::size_t inner = column.offsets[column.rows] - column.offsets[0];
-  return (4 * column.rows) + (column.type.is_array
-                                  ? size_bytes_of(column.elements->slice(column.offsets[0], inner))
-                                  : inner);
-}
-
 } // namespace
 
 TableInput table_input(Snapshot& snapshot, const Arguments& arguments, std::size_t position,

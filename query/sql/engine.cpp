@@ -163,14 +163,7 @@ duckdb::DuckDB open_database(const io::Root& root, const EngineOptions& options)
   return database;
 }
 
-} // namespace
-
-Error to_error(const duckdb::ErrorData& error) {
-  // Our own errors come back without a type.
-  return Error(error.Type() == duckdb::ExceptionType::INVALID ? error.RawMessage()
-                                                              : error.Message());
-}
-
+/// As `Connection::SendQuery`, which would spin while other threads do the work.
 duckdb::unique_ptr<duckdb::QueryResult>
 run_until_rows(duckdb::Connection& connection, duckdb::unique_ptr<duckdb::SQLStatement> statement,
                ParameterValues values) {
@@ -189,6 +182,28 @@ run_until_rows(duckdb::Connection& connection, duckdb::unique_ptr<duckdb::SQLSta
     }
   }
   throw to_error(pending->GetErrorObject());
+}
+
+} // namespace
+
+Error to_error(const duckdb::ErrorData& error) {
+  // Our own errors come back without a type.
+  return Error(error.Type() == duckdb::ExceptionType::INVALID ? error.RawMessage()
+                                                              : error.Message());
+}
+
+Result run_statement(duckdb::Connection& connection, const duckdb::SQLStatement& statement,
+                     ParameterValues values) {
+  auto result = std::make_shared<Result::State>(std::make_shared<ScanLog>(), connection.context);
+  SessionContext::of(*result->context).log = result->log;
+  result->rows = with_plain_errors(
+      [&] { return run_until_rows(connection, statement.Copy(), std::move(values)); });
+  if (result->rows->HasError()) {
+    throw to_error(result->rows->GetErrorObject());
+  }
+  result->has_rows =
+      result->rows->properties.return_type == duckdb::StatementReturnType::QUERY_RESULT;
+  return Result(std::move(result));
 }
 
 // DuckDB's SHOW TABLES lists one schema, and every table here is in its own namespace's. So it
@@ -228,17 +243,7 @@ std::vector<Statement> Session::parse(const std::string& sql) {
 }
 
 Result Session::execute(const Statement& statement) {
-  auto result =
-      std::make_shared<Result::State>(std::make_shared<ScanLog>(), state_->connection.context);
-  SessionContext::of(*result->context).log = result->log;
-  result->rows = with_plain_errors(
-      [&] { return run_until_rows(state_->connection, statement.state().statement->Copy()); });
-  if (result->rows->HasError()) {
-    throw to_error(result->rows->GetErrorObject());
-  }
-  result->has_rows =
-      result->rows->properties.return_type == duckdb::StatementReturnType::QUERY_RESULT;
-  return Result(std::move(result));
+  return run_statement(state_->connection, *statement.state().statement);
 }
 
 Result Session::execute(const std::string& sql) {

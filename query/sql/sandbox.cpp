@@ -234,15 +234,8 @@ StatementShape AdmittedStatement::describe(const ArrowBatch& values) {
 ArrowRows AdmittedStatement::execute(const ArrowBatch& values) {
   return with_plain_errors([&] {
     const duckdb::SQLStatement& statement = *statement_.state().statement;
-    duckdb::Connection& connection = session_.state().connection;
-    auto result = std::make_shared<Result::State>(std::make_shared<ScanLog>(), connection.context);
-    SessionContext::of(*connection.context).log = result->log;
-    result->rows =
-        run_until_rows(connection, statement.Copy(), bind_parameters(session_, statement, values));
-    if (result->rows->HasError()) {
-      throw to_error(result->rows->GetErrorObject());
-    }
-    return arrow_rows(Result(std::move(result)));
+    return arrow_rows(run_statement(session_.state().connection, statement,
+                                    bind_parameters(session_, statement, values)));
   });
 }
 

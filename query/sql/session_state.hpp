@@ -42,10 +42,9 @@ struct Result::State {
 
 using ParameterValues = duckdb::case_insensitive_map_t<duckdb::BoundParameterData>;
 
-/// As `Connection::SendQuery`, which would spin while other threads do the work.
-duckdb::unique_ptr<duckdb::QueryResult>
-run_until_rows(duckdb::Connection& connection, duckdb::unique_ptr<duckdb::SQLStatement> statement,
-               ParameterValues values = {});
+/// Returns when the first rows can be taken. Throws an Error when it fails before that.
+Result run_statement(duckdb::Connection& connection, const duckdb::SQLStatement& statement,
+                     ParameterValues values = {});
 
 /// DuckDB's failure as ours.
 Error to_error(const duckdb::ErrorData& error);

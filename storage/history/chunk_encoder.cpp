@@ -25,18 +25,6 @@ std::shared_ptr<arrow::Buffer> borrow(std::string_view bytes) {
   return std::make_shared<arrow::Buffer>(bytes);
 }
 
-std::size_t count_values(const ColumnView& column) {
-  if (column.validity == nullptr) {
-    return column.rows;
-  }
-  std::size_t count = 0;
-  for (std::size_t row = 0; row < column.rows; row += 56) {
-    const std::size_t size = std::min<std::size_t>(56, column.rows - row);
-    count += std::popcount(validity_word(column, row) << (64 - size));
-  }
-  return count;
-}
-
 /// Parquet's repetition and definition levels. Only arrays need them listed: for other columns
 /// the validity bits are the definition levels.
 struct Levels {

@@ -60,10 +60,16 @@ void LocationWriter::fold_tail(BlockBuilder& empty, bool must_end) {
   tail = folded.front();
 }
 
-void LocationWriter::end_segment() {
-  if (!state_.segments.empty() && state_.segments.size() < many_segments) {
-    ended_segment_ = state_.segments.back().file;
+std::uint64_t LocationWriter::end_segment() {
+  if (state_.segments.empty()) {
+    return 0;
   }
+  const Extent& last = state_.segments.back();
+  if (state_.segments.size() >= many_segments) {
+    return last.first_row;
+  }
+  ended_segment_ = last.file;
+  return last.first_row + last.rows;
 }
 
 Derived& LocationWriter::derived(const std::string& definition) {

@@ -32,8 +32,9 @@ public:
   /// They go to a segment when they are large, or must.
   void fold_tail(BlockBuilder& empty, bool must_end = false);
 
-  /// Makes the next large block start a file, unless the location has many already.
-  void end_segment();
+  /// Makes the next large block start a file, unless the location has many already. Returns the
+  /// row below which no segment grows any more.
+  std::uint64_t end_segment();
 
   /// The entry for a definition, added if it is missing. Valid until the next one is added.
   Derived& derived(const std::string& definition);

@@ -223,20 +223,30 @@ def test_a_natural_join_to_a_small_table_matches_sql_and_holds_no_left_rows(tail
     tailrace.deploy(
         table_xml("T.Trades", "Date:String:Partitioning Sym:String:Grouping Lot:int Id:long"),
         table_xml(
-            "T.Names", "Sym:String Lot:long Name:String Ids:long[]", storageType="SplayedOnDisk"
+            "T.Names",
+            "Sym:String Lot:long Name:String Ids:long[] Code:String Weight:int Cost:double",
+            storageType="SplayedOnDisk",
         ),
     )
     keys = "nullif('S' || range % 50, 'S7') AS Sym, nullif(range % 7, 3)::INT AS Lot"
     trades = f"SELECT {keys}, range AS Id FROM range(1000000)"
-    names = f"SELECT {keys}, nullif('N' || range, 'N9') AS Name, [range] AS Ids FROM range(300)"
+    names = f"""SELECT {keys}, nullif('N' || range, 'N9') AS Name, [range] AS Ids,
+        'C' || range AS Code, range AS Weight, nullif(range, 2) AS Cost FROM range(300)"""
     tailrace.run("sql", trades, "--into", "T.Trades", "--partition", DAYS[0])
     tailrace.run("sql", names, "--into", "T.Names")
     call = "natural_join('T.Trades', 'T.Names', ['Sym', 'Lot'])"
     same = "(a.Sym IS NOT DISTINCT FROM b.Sym AND a.Lot IS NOT DISTINCT FROM b.Lot)"
-    totals = "SELECT count(*) AS n, count(Name) AS named, bit_xor(hash(Id, Name, Ids))::TEXT FROM"
+    row = "hash(Id, Name, Ids, Code, Weight, Cost)"
+    totals = f"SELECT count(*) AS n, count(Name) AS named, bit_xor({row})::TEXT FROM"
 
     for _ in ["intraday", "merged"]:
-        for condition in ["true", "Id % 3 = 0 AND Id > 70000", "Id < 5", "Name IS NULL"]:
+        for condition in [
+            "true",
+            "Id % 3 = 0 AND Id > 70000",
+            "Id < 5",
+            "Id % 350 < 300",
+            "Name IS NULL",
+        ]:
             expected = f"{totals} T.Trades a LEFT JOIN T.Names b ON {same} WHERE {condition}"
             found = f"SET memory_limit = '16MB'; {totals} {call} WHERE {condition}"
             assert tailrace.sql(found) == tailrace.sql(expected)

@@ -70,6 +70,9 @@ def test_log_verify_goes_through_a_folder(tailrace):
     assert tailrace.run("log", "verify", tailrace.root / "logs").stdout.count(": ok") == 2
     tailrace.file("root/logs/deep/stray", "this is no log, whatever its folder")
     assert "stray" in tailrace.run("log", "verify", tailrace.root / "logs", status=1).stdout
+    (tailrace.root / "logs/a-loop").symlink_to("a-loop")
+    report = tailrace.run("log", "verify", tailrace.root / "logs", status=1).stdout
+    assert "a-loop" in report and report.count(": ok") == 2
 
 
 def test_a_choice_in_the_settings_may_have_any_case(tailrace):
