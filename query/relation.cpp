@@ -30,6 +30,14 @@ std::uint64_t ScanPlan::rows() const {
   return total;
 }
 
+storage::Bounds ScanPlan::bounds(Field field) const {
+  storage::Bounds all;
+  for (const ScanUnit& unit : units) {
+    all.widen(unit.source->bounds(field));
+  }
+  return all;
+}
+
 std::size_t ScanPlan::workers() const {
   // Each has tables of its own to merge afterwards, which small inputs are not worth.
   constexpr std::size_t rows_for_each_worker = 200'000;

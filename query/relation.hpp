@@ -78,6 +78,8 @@ struct ScanPlan {
   std::vector<std::pair<std::string, std::string>> notes;
   /// The most rows that the units can give.
   std::uint64_t rows() const;
+  /// Over all the units.
+  storage::Bounds bounds(Field field) const;
   /// How many threads are worth starting to number the rows' keys.
   std::size_t workers() const;
   /// Those of all the units, each once.

@@ -21,19 +21,24 @@ private:
 
 class DeferredRows final : public RowSource {
 public:
-  DeferredRows(std::size_t rows, std::function<std::shared_ptr<const RowSource>()> make)
-      : rows_(rows), make_(std::move(make)) {}
+  DeferredRows(std::size_t rows, std::function<std::shared_ptr<const RowSource>()> make,
+               std::function<storage::Bounds(Field)> bounds)
+      : rows_(rows), make_(std::move(make)), bounds_(std::move(bounds)) {}
 
   std::size_t rows() const override { return rows_; }
   storage::MappedColumn read(Field /*field*/, std::size_t /*first*/,
                              std::size_t /*count*/) const override {
     assertion_failed("rows to be loaded before they are read", __FILE__, __LINE__);
   }
+  storage::Bounds bounds(Field field) const override {
+    return bounds_ ? bounds_(field) : storage::Bounds::unknown();
+  }
   std::shared_ptr<const RowSource> load() const override { return make_(); }
 
 private:
   std::size_t rows_;
   std::function<std::shared_ptr<const RowSource>()> make_;
+  std::function<storage::Bounds(Field)> bounds_;
 };
 
 } // namespace
@@ -44,8 +49,9 @@ std::shared_ptr<const RowSource> memory_rows(std::vector<storage::MappedColumn> 
 }
 
 std::shared_ptr<const RowSource>
-deferred_rows(std::size_t guessed_rows, std::function<std::shared_ptr<const RowSource>()> make) {
-  return std::make_shared<DeferredRows>(guessed_rows, std::move(make));
+deferred_rows(std::size_t guessed_rows, std::function<std::shared_ptr<const RowSource>()> make,
+              std::function<storage::Bounds(Field)> bounds) {
+  return std::make_shared<DeferredRows>(guessed_rows, std::move(make), std::move(bounds));
 }
 
 std::uint64_t size_bytes_of(const binlog::ColumnView& column) {

@@ -31,9 +31,11 @@ public:
 std::shared_ptr<const RowSource> memory_rows(std::vector<storage::MappedColumn> columns,
                                              std::size_t rows);
 
-/// Rows that each thread that scans them makes for itself, and frees again.
+/// Rows that each thread that scans them makes for itself, and frees again. `bounds` tells
+/// what is known of them before that.
 std::shared_ptr<const RowSource>
-deferred_rows(std::size_t guessed_rows, std::function<std::shared_ptr<const RowSource>()> make);
+deferred_rows(std::size_t guessed_rows, std::function<std::shared_ptr<const RowSource>()> make,
+              std::function<storage::Bounds(Field)> bounds = {});
 
 /// The memory that the rows take, with their whole dictionary.
 std::uint64_t size_bytes_of(const binlog::ColumnView& column);

@@ -34,6 +34,15 @@ public:
             [this, found](Field field) { return right.gather(field, found->right_rows); }};
   }
 
+  /// With a null, for the left rows that match none.
+  storage::Bounds right_bounds(Field field) {
+    const std::scoped_lock lock(bounds_mutex_);
+    if (!right_bounds_.contains(field)) {
+      right_bounds_.emplace(field, right.plan().bounds(field)).first->second.has_nulls = true;
+    }
+    return right_bounds_.at(field);
+  }
+
   JoinCall call;
   TableParts left;
   TableParts right;
@@ -60,6 +69,8 @@ private:
   std::unique_ptr<RightRowsByKey> by_key_;
   std::optional<std::vector<PartMatches>> matches_;
   std::exception_ptr failure_;
+  std::mutex bounds_mutex_;
+  std::map<Field, storage::Bounds> right_bounds_;
 };
 
 storage::MappedColumn left_column(const RowSource& source, Field field,
@@ -76,10 +87,7 @@ storage::MappedColumn left_column(const RowSource& source, Field field,
 
 /// The times that a right row must have to match any of the left rows.
 ValueSet matching_times(const JoinCall& call, const TableParts& left) {
-  storage::Bounds bounds;
-  for (const ScanUnit& unit : left.plan().units) {
-    bounds.widen(unit.source->bounds(*call.left.input.table->time_column));
-  }
+  const storage::Bounds bounds = left.plan().bounds(*call.left.input.table->time_column);
   const binlog::Int128 reach =
       call.tolerance_nanos ? *call.tolerance_nanos : binlog::Int128{1} << 64U;
   const binlog::Int128 lowest = std::numeric_limits<std::int64_t>::min();
@@ -138,21 +146,27 @@ public:
       }
     }
     // It gives no rows, and stands for the right side's in the statistics.
-    plan.units.push_back(
-        {.source = deferred_rows(run->right.plan().rows(), [] { return memory_rows({}, 0); }),
-         .locations = run->right.plan().locations()});
+    plan.units.push_back({.source = deferred_rows(
+                              run->right.plan().rows(), [] { return memory_rows({}, 0); },
+                              [](Field) { return storage::Bounds(); }),
+                          .locations = run->right.plan().locations()});
+    const std::size_t first_right = left_fields_.size();
+    const auto right_fields = std::make_shared<const std::vector<Field>>(right_fields_);
     for (std::size_t part = 0; part < run->left.size(); ++part) {
       const ScanUnit& unit = run->left.plan().units[part];
-      const auto make = [run, part, first_right = left_fields_.size(),
-                         right_fields = right_fields_] {
+      const auto make = [run, part, first_right, right_fields] {
         const JoinRun::Joined joined = run->join(part);
         return computed_rows(joined.left_rows.size(), [=](Field field) {
           return field < first_right
                      ? left_column(*run->left.plan().units[part].source, field, joined.left_rows)
-                     : joined.right_column(right_fields[field - first_right]);
+                     : joined.right_column(right_fields->at(field - first_right));
         });
       };
-      plan.units.push_back({.source = deferred_rows(unit.rows(), make),
+      const auto bounds = [run, source = unit.source, first_right, right_fields](Field field) {
+        return field < first_right ? source->bounds(field)
+                                   : run->right_bounds(right_fields->at(field - first_right));
+      };
+      plan.units.push_back({.source = deferred_rows(unit.rows(), make, bounds),
                             .filter = request.filter,
                             .locations = unit.locations});
     }

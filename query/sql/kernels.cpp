@@ -63,6 +63,23 @@ template <bool IsMax> struct Extreme {
     }
   }
   static bool IgnoreNull() { return true; }
+
+  /// Without groups. Few vectors hold a new extreme, and counting those values needs no branch.
+  static void update(duckdb::Vector* values, duckdb::AggregateInputData& data, duckdb::idx_t inputs,
+                     duckdb::data_ptr_t state, duckdb::idx_t rows) {
+    const ExtremeSoFar so_far = *reinterpret_cast<const ExtremeSoFar*>(state);
+    if (so_far.is_set && values->GetVectorType() == duckdb::VectorType::FLAT_VECTOR) {
+      const std::span all(duckdb::FlatVector::GetData<double>(*values), rows);
+      const auto is_within = [&](double value) {
+        return IsMax ? value <= so_far.value : value >= so_far.value;
+      };
+      if (std::ranges::count_if(all, is_within) == std::ssize(all)) {
+        return;
+      }
+    }
+    duckdb::AggregateFunction::UnaryUpdate<ExtremeSoFar, double, Extreme>(values, data, inputs,
+                                                                          state, rows);
+  }
 };
 
 // NOLINTEND(readability-identifier-naming)
@@ -127,6 +144,7 @@ template <bool IsMax> void replace(duckdb::BoundAggregateExpression& call, const
         duckdb::AggregateFunction::UnaryAggregate<ExtremeSoFar, double, double, Extreme<IsMax>>(
             duckdb::LogicalType::DOUBLE, duckdb::LogicalType::DOUBLE);
     call.function.name = name;
+    call.function.simple_update = Extreme<IsMax>::update;
     call.function.SetOrderDependent(duckdb::AggregateOrderDependent::NOT_ORDER_DEPENDENT);
   } else if (call.function.name == name && call.children.size() == 1 &&
              call.return_type == duckdb::LogicalType::VARCHAR) {

@@ -263,10 +263,7 @@ unique_ptr<duckdb::BaseStatistics> column_range(ClientContext&, const FunctionDa
   if (!type.IsIntegral()) {
     return nullptr;
   }
-  storage::Bounds bounds;
-  for (const ScanUnit& unit : binding.plan()->units) {
-    bounds.widen(unit.source->bounds(*field));
-  }
+  const storage::Bounds bounds = binding.plan()->bounds(*field);
   duckdb::Value min = duckdb::Value::BIGINT(bounds.min);
   duckdb::Value max = duckdb::Value::BIGINT(bounds.max);
   if (!bounds.has_values() || !min.DefaultTryCastAs(type) || !max.DefaultTryCastAs(type)) {

@@ -250,6 +250,12 @@ def test_a_natural_join_to_a_small_table_matches_sql_and_holds_no_left_rows(tail
             expected = f"{totals} T.Trades a LEFT JOIN T.Names b ON {same} WHERE {condition}"
             found = f"SET memory_limit = '16MB'; {totals} {call} WHERE {condition}"
             assert tailrace.sql(found) == tailrace.sql(expected)
+        # DuckDB groups by position within the range that a join states for an integer.
+        groups = (
+            "SELECT Weight, Id % 2 AS odd, sum(Id * Weight)::TEXT FROM {} GROUP BY ALL ORDER BY ALL"
+        )
+        joined = f"T.Trades a LEFT JOIN T.Names b ON {same}"
+        assert tailrace.sql(groups.format(call)) == tailrace.sql(groups.format(joined))
         tailrace.run("merge", "T.Trades")
 
     # However few rows are read, a key that breaks the rule is found.

@@ -377,3 +377,18 @@ def test_show_tables_lists_every_namespace(tailrace):
     tailrace.deploy(*(table_xml(name, "Date:String:Partitioning N:int") for name in ["A.T", "B.U"]))
     rows, _ = tailrace.query("show tables")
     assert [(row["schema"], row["name"]) for row in rows] == [("A", "T"), ("B", "U")]
+
+
+@pytest.mark.parametrize(
+    ("late", "expected"),
+    [
+        ("NULL", ["0.0", "9.0"]),
+        ("9.5", ["0.0", "9.5"]),
+        ("-1", ["-1.0", "9.0"]),
+        ("'nan'", ["0.0", "nan"]),
+    ],
+)
+def test_min_and_max_of_doubles_see_one_late_value(tailrace, late, expected):
+    values = f"SELECT if(range = 70001, {late}::DOUBLE, range % 10) AS x FROM range(100000)"
+    rows = tailrace.sql(f"SELECT min(x)::TEXT AS low, max(x)::TEXT AS high FROM ({values})")
+    assert rows == [tuple(expected)]
