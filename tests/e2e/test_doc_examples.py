@@ -10,7 +10,7 @@ from harness import BIN, CHECKOUT, cmake_setting, run, table_xml
 PAGES = ["analytics", "clients", "configuration", "history", "importing", "indexes", "loggers"]
 PAGES += ["monitoring", "schemas", "setters", "shipping", "sql"]
 # These change the host, need another one or a download, or never end. Other tests cover the last.
-NOT_RUN = re.compile(r"sudo |--server grpc|tailrace-ship --check|deephaven|--watch|tailrace follow")
+NOT_RUN = re.compile(r"sudo |--server grpc|deephaven|--watch|tailrace follow")
 HEADER = "Timestamp,Sym,Price,Size,Condition\n"
 FILES = {
     "extra-symbols-1.csv": HEADER + "2013-10-07 10:00,GE,24,1,\n2013-10-07 10:01,GE,25,1,\n",

@@ -135,6 +135,12 @@ def test_the_units_verify_and_are_hardened(tailrace):
         run("systemd-analyze", "security", "--offline=true", "--threshold=20", copy)
 
 
+def test_the_units_run_nothing_that_a_minimal_host_lacks():
+    units = "".join(unit.read_text() for unit in CONFIG.glob("*.service"))
+    programs = set(re.findall(r"^Exec\w+=(\S+)", units, re.MULTILINE))
+    assert programs == {"/bin/sh", "/usr/local/bin/tailrace", "/usr/local/bin/tailrace-ship"}
+
+
 def system_calls_in(names):
     calls = {name for name in names if not name.startswith("@")}
     for group in set(names) - calls:
