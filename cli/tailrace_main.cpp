@@ -13,8 +13,8 @@ constexpr const char* first_steps = R"(From a file to a query:
 /// Each batch of rows takes and frees several large buffers. By default glibc gives their pages
 /// back to the kernel at once, and a query spends up to a third of its time faulting them in again.
 void keep_freed_pages() {
-  ::mallopt(M_MMAP_THRESHOLD, 4 << 20);
-  ::mallopt(M_TRIM_THRESHOLD, 16 << 20);
+  ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
   ::mallopt(M_TOP_PAD, 4 << 20);
 }
 
