@@ -157,6 +157,11 @@ struct Stream::State {
     }
   }
 
+  void cork(bool is_on) {
+    const int value = is_on ? 1 : 0;
+    ::setsockopt(socket.native_handle(), IPPROTO_TCP, TCP_CORK, &value, sizeof value);
+  }
+
   void use(const std::optional<Tls>& certificates) {
     tls = certificates;
     if (tls) {
@@ -252,6 +257,11 @@ void Stream::read(std::span<char> buffer, Timeout timeout) {
 
 void Stream::write(std::string_view bytes, Timeout timeout) {
   state_->check_usable();
+  // Asio sends each TLS record by itself, which would wake the peer for every 16 KiB.
+  const bool is_corked = state_->secure && bytes.size() > SSL3_RT_MAX_PLAIN_LENGTH;
+  if (is_corked) {
+    state_->cork(true);
+  }
   while (!bytes.empty()) {
     const asio::const_buffer source(bytes.data(), bytes.size());
     if (state_->secure) {
@@ -260,6 +270,9 @@ void Stream::write(std::string_view bytes, Timeout timeout) {
       state_->socket.async_write_some(source, into(state_->output));
     }
     bytes.remove_prefix(state_->complete(state_->output, "send", timeout));
+  }
+  if (is_corked) {
+    state_->cork(false);
   }
 }
 
