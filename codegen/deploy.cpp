@@ -1,8 +1,6 @@
 #include "tailrace/codegen/deploy.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <future>
 
 #include "tailrace/codegen/listener_cache.hpp"
 #include "tailrace/io/locks.hpp"
@@ -76,18 +74,8 @@ std::vector<schema::Deployment> plan_and_compile(const io::Root& root,
   for (const schema::Deployment& deployment : plan) {
     refuse_hidden_rows(root, catalog, *deployment.table);
   }
-  std::atomic<std::size_t> next = 0;
-  const auto compile_some = [&] {
-    for (std::size_t i = next++; i < plan.size(); i = next++) {
-      load_listeners(root, *plan[i].table);
-    }
-  };
-  std::vector<std::future<void>> others;
-  while (others.size() + 1 < std::min(plan.size(), io::usable_cores())) {
-    others.push_back(std::async(std::launch::async, compile_some));
-  }
-  compile_some();
-  std::ranges::for_each(others, [](auto& other) { other.get(); });
+  io::run_in_parallel(io::usable_cores(), plan.size(),
+                      [&](std::size_t, std::size_t i) { load_listeners(root, *plan[i].table); });
   return plan;
 }
 

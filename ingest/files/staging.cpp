@@ -1,7 +1,8 @@
 #include "tailrace/ingest/files/staging.hpp"
 
-#include "tailrace/ingest/files/staged_import.hpp"
 #include <charconv>
+
+#include "tailrace/ingest/files/staged_import.hpp"
 
 namespace tailrace::ingest {
 namespace {
