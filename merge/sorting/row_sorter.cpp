@@ -25,10 +25,11 @@ constexpr std::uint64_t large_text_bytes = 64 << 10;
 struct Budget {
   std::uint64_t run_bytes;
   std::uint64_t dictionary_bytes;
+  std::uint64_t mapped_bytes;
   CutSize cut;
 
   Budget(std::uint64_t bytes, std::size_t threads, bool has_keys)
-      : run_bytes(bytes / 8 * 5), dictionary_bytes(bytes / 16),
+      : run_bytes(bytes / 8 * 5), dictionary_bytes(bytes / 16), mapped_bytes(bytes / 8),
         cut{row_group_rows,
             std::clamp<std::uint64_t>(bytes / 16 / threads, 1, max_row_group_bytes)} {
     if (!has_keys) { // nothing is gained by holding more than keeps the threads busy
@@ -266,10 +267,11 @@ private:
                  const std::function<void(std::uint64_t)>& on_rows) {
     const std::vector<Cut> cuts =
         cut_runs(runs, keys_, spill_->map(), budget_.cut, workers_.size());
+    SpillViews views(*spill_, cuts.size(), budget_.mapped_bytes);
     io::run_in_parallel(workers_.size(), cuts.size(), [&](std::size_t thread, std::size_t number) {
       Worker& worker = workers_[thread];
       const Cut& cut = cuts[number];
-      const io::Mapping spill = spill_->map();
+      const io::Mapping spill = views.for_cut(number);
       order_cut(cut, spill, worker);
       const std::span<const std::uint32_t> order = worker.order.rows();
       const bool is_scattered = worker.order.count_jumps() > order.size() / long_range_rows;

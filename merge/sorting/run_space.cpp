@@ -89,4 +89,18 @@ Place SpillSpace::put(std::string_view bytes) {
   return {nullptr, offset};
 }
 
+SpillViews::SpillViews(const SpillSpace& spill, std::size_t cuts, std::uint64_t mapped_bytes)
+    : spill_(&spill), current_(spill.map()),
+      cuts_a_mapping_(1 + (mapped_bytes / (1 + (current_.size / (cuts + 1))))),
+      renewal_cut_(cuts_a_mapping_) {}
+
+io::Mapping SpillViews::for_cut(std::size_t number) {
+  const std::scoped_lock lock(mutex_);
+  if (number >= renewal_cut_) {
+    current_ = spill_->map();
+    renewal_cut_ = number + cuts_a_mapping_;
+  }
+  return current_;
+}
+
 } // namespace tailrace::merge

@@ -67,4 +67,22 @@ private:
   std::uint64_t size_bytes_ = 0;
 };
 
+/// Mappings of the spill for cuts that are worked on in order. The system maps the pages around
+/// each one that is touched, and those are the next cuts' rows, so neighbours share a mapping.
+class SpillViews {
+public:
+  /// One mapping serves cuts of about `mapped_bytes` in all.
+  SpillViews(const SpillSpace& spill, std::size_t cuts, std::uint64_t mapped_bytes);
+
+  /// Any thread may call it.
+  io::Mapping for_cut(std::size_t number);
+
+private:
+  const SpillSpace* spill_;
+  std::mutex mutex_;
+  io::Mapping current_;
+  std::size_t cuts_a_mapping_;
+  std::size_t renewal_cut_;
+};
+
 } // namespace tailrace::merge
