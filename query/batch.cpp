@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <ranges>
 
 #include "tailrace/index/row_refs.hpp"
 #include "tailrace/index/tuple_ids.hpp"
@@ -67,7 +68,7 @@ Batch::Batch(const ScanUnit& unit) : source_(unit.source->load()) {
   }
   rows_ = source_->rows();
   if (!unit.ranges.empty()) {
-    keep(unit.ranges);
+    keep(unit.ranges, !unit.filter.is_always() || !unit.hint.is_always());
   }
   for (const Predicate& part : unit.filter.conjuncts()) {
     apply(part);
@@ -119,13 +120,21 @@ void Batch::apply(const Predicate& predicate) {
   }
 }
 
-void Batch::keep(std::span<const index::PositionRange> ranges) {
+/// Tests that follow need a mask. Without them, a few scattered rows are far quicker to list.
+void Batch::keep(std::span<const index::PositionRange> ranges, bool has_tests) {
   first_ = ranges.front().first;
   rows_ = ranges.back().end - first_;
-  if (ranges.size() > 1) {
-    mask_.resize(rows_);
-    for (const index::PositionRange range : ranges) {
-      std::fill_n(&mask_[range.first - first_], range.end - range.first, 1);
+  if (ranges.size() == 1) {
+    return;
+  }
+  mask_.resize(has_tests ? rows_ : 0);
+  for (const index::PositionRange range : ranges) {
+    const auto first = static_cast<std::uint32_t>(range.first - first_);
+    const auto end = static_cast<std::uint32_t>(range.end - first_);
+    if (has_tests) {
+      std::fill(mask_.begin() + first, mask_.begin() + end, 1);
+    } else {
+      selection_.append_range(std::views::iota(first, end));
     }
   }
 }

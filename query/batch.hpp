@@ -46,7 +46,7 @@ private:
   };
 
   void apply(const Predicate& predicate);
-  void keep(std::span<const index::PositionRange> ranges);
+  void keep(std::span<const index::PositionRange> ranges, bool has_tests);
   void keep(Mask passes);
   bool is_cheap(const Predicate& hint);
   void count_equal_rows(const Counting& counting);

@@ -1,5 +1,9 @@
 #include "tailrace/query/index_lookup.hpp"
 
+#include <atomic>
+#include <ranges>
+
+#include "tailrace/io/parallel.hpp"
 #include "tailrace/query/batch.hpp"
 #include "tailrace/query/table_fields.hpp"
 
@@ -8,15 +12,19 @@ namespace {
 
 using index::PositionRange;
 
-// A lookup runs on one thread, and a scan on all. Below the allowances neither takes any time.
+// Part of a lookup runs on one thread, and a scan on all. Below the allowances neither takes any
+// time.
 constexpr std::uint64_t rows_worth_one_entry = 6;
 constexpr std::uint64_t rows_worth_one_range = 128;
 constexpr std::uint64_t allowed_entries = 1024;
 constexpr std::uint64_t allowed_ranges = 256;
+constexpr std::uint64_t entries_for_each_worker = 20'000;
 
 /// Sorts them, and joins those that touch.
 std::vector<PositionRange> joined(std::vector<PositionRange> ranges) {
-  std::ranges::sort(ranges, {}, &PositionRange::first);
+  if (!std::ranges::is_sorted(ranges, {}, &PositionRange::first)) {
+    std::ranges::sort(ranges, {}, &PositionRange::first);
+  }
   std::vector<PositionRange> result;
   for (const PositionRange range : ranges) {
     if (!result.empty() && result.back().end == range.first) {
@@ -58,29 +66,36 @@ std::optional<std::vector<PositionRange>> look_up(const StoredIndex& index,
   if (plan.rows() > allowed_entries + (rows / rows_worth_one_entry)) {
     return std::nullopt;
   }
-  std::vector<Batch> batches;
-  std::uint64_t range_count = 0;
-  for (const ScanUnit& unit : plan.units) {
-    Batch batch(unit);
+  const std::uint64_t max_ranges = allowed_ranges + (rows / rows_worth_one_range);
+  std::vector<std::vector<PositionRange>> found(plan.units.size());
+  std::atomic<std::uint64_t> range_count = 0;
+  const auto are_few = [&] { return range_count <= max_ranges; };
+  const auto search = [&](std::size_t, std::size_t unit) {
+    Batch batch(plan.units[unit]);
     if (batch.count() == 0) {
-      continue;
+      return;
     }
     const binlog::ColumnView counts = batch.column(range_count_field(table));
+    std::uint64_t total = 0;
     for (std::size_t i = 0; i < batch.count(); ++i) {
-      range_count += counts.at<std::int64_t>(batch.row(i));
+      total += counts.at<std::int64_t>(batch.row(i));
     }
-    if (range_count > allowed_ranges + (rows / rows_worth_one_range)) {
-      return std::nullopt;
+    if ((range_count += total) > max_ranges) {
+      return;
     }
-    batches.push_back(std::move(batch));
-  }
-  std::vector<PositionRange> ranges;
-  for (Batch& batch : batches) {
     const binlog::ColumnView sets = batch.column(row_set_field(table));
     for (std::size_t i = 0; i < batch.count(); ++i) {
-      ranges.append_range(index::decode_row_set(sets.at<std::string_view>(batch.row(i))));
+      found[unit].append_range(index::decode_row_set(sets.at<std::string_view>(batch.row(i))));
     }
+    std::ranges::sort(found[unit], {}, &PositionRange::first);
+  };
+  io::run_in_parallel(
+      std::min<std::uint64_t>(plan.rows() / entries_for_each_worker, io::usable_cores()),
+      found.size(), search, are_few);
+  if (!are_few()) {
+    return std::nullopt;
   }
+  std::vector<PositionRange> ranges(std::from_range, found | std::views::join);
   return joined(std::move(ranges));
 }
 
