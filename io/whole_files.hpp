@@ -64,18 +64,28 @@ inline std::optional<std::string> read_file(FileSystem& fs, const Path& path,
 
 enum class Durability { visible, durable };
 
-/// Gives `path` these contents in one step. A failure leaves the old contents or the new.
-/// Only one writer may replace a path at a time.
-inline void replace_file(FileSystem& fs, const Path& path, std::string_view bytes,
-                         Durability durability = Durability::durable) {
-  const Path staged = path.parent_path() / ("." + path.filename().string() + ".new");
+inline Path staged_path(const Path& path) {
+  return path.parent_path() / ("." + path.filename().string() + ".new");
+}
+
+/// Writes the contents that renaming `staged_path` will give `path`.
+inline void stage_file(FileSystem& fs, const Path& path, std::string_view bytes,
+                       Durability durability) {
+  const Path staged = staged_path(path);
   fs.remove(staged);
   const auto file = fs.open(staged, OpenMode::create_new);
   file->write_at(0, bytes);
   if (durability == Durability::durable) {
     file->sync();
   }
-  fs.rename(staged, path);
+}
+
+/// Gives `path` these contents in one step. A failure leaves the old contents or the new.
+/// Only one writer may replace a path at a time.
+inline void replace_file(FileSystem& fs, const Path& path, std::string_view bytes,
+                         Durability durability = Durability::durable) {
+  stage_file(fs, path, bytes, durability);
+  fs.rename(staged_path(path), path);
   if (durability == Durability::durable) {
     sync_names(fs, path.parent_path(), 0);
   }

@@ -67,11 +67,22 @@ bool Mirror::resume(std::string_view header, const std::optional<Mark>& counted)
   return true;
 }
 
-void Mirror::create(std::string_view header) {
+// A header is synced before it has its name, so that no power loss leaves a mirror without one.
+void Mirror::stage(std::string_view header) {
   const auto lock = lock_while_held();
-  io::replace_file(*fs_, path_, header);
+  if (const std::uint64_t checksum = io::checksum(header); shared_->staged != checksum) {
+    shared_->staged.reset();
+    io::stage_file(*fs_, path_, header, io::Durability::durable);
+    shared_->staged = checksum;
+  }
+}
+
+void Mirror::create(std::string_view header) {
+  stage(header);
+  const auto lock = lock_while_held();
+  shared_->staged.reset();
+  fs_->rename(io::staged_path(path_), path_);
   file_ = fs_->open(path_, io::OpenMode::write);
-  shared_->durable = mark_;
 }
 
 void Mirror::append(std::string_view frames) {
@@ -89,6 +100,9 @@ void Mirror::sync() {
   const auto lock = lock_while_held();
   if (shared_->durable != mark_) {
     file_->sync();
+    if (!shared_->durable) {
+      fs_->sync_directory(path_.parent_path());
+    }
     shared_->durable = mark_;
   }
 }

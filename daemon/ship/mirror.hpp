@@ -25,6 +25,8 @@ public:
     std::mutex mutex;
     std::optional<Mark> durable;
     std::uint64_t holds = 0;
+    /// The checksum of the header that waits, synced, under a hidden name.
+    std::optional<std::uint64_t> staged;
   };
 
   Mirror(const io::Root& root, io::Path path, const binlog::LogId& id,
@@ -35,13 +37,15 @@ public:
   /// tail that a power loss leaves, is overwritten by the next appends. `counted` is as far as a
   /// checkpoint has read the log. False when there is no file.
   bool resume(std::string_view header, const std::optional<Mark>& counted);
-  /// After a `resume` that found no file, and `make_mirror_folder`.
+  /// Does the slow part of `create` ahead of it, unseen by ingestion.
+  void stage(std::string_view header);
+  /// Both follow a `resume` that found no file, and `make_mirror_folder`.
   void create(std::string_view header);
   /// Writes nothing unless all the frames are sound.
   void append(std::string_view frames);
   void sync();
 
-  /// The end of what was written. It is durable but for the appends since `sync`.
+  /// The end of what was written. It is durable but for a `create` or appends since `sync`.
   const Mark& mark() const { return mark_; }
 
 private:

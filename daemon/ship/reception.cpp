@@ -73,11 +73,24 @@ std::vector<Receipt> Reception::ask(const std::vector<std::string>& headers) {
     throw Error("the sender asked about too many logs, or before a sync");
   }
   std::vector<Receipt> receipts;
+  std::vector<std::pair<std::size_t, Delivery>> absent;
   for (const std::string& header : headers) {
     Delivery delivery;
     attempt(delivery, [&] { look_up(header, delivery); });
-    receipts.push_back(std::move(delivery.receipt));
+    receipts.push_back(delivery.receipt);
+    if (delivery.receipt.standing == Standing::absent) {
+      absent.emplace_back(receipts.size() - 1, std::move(delivery));
+    }
   }
+  // These will be begun one by one, and each would then wait for a sync behind the others' frames.
+  io::for_each_sync(absent.size(), [&](std::size_t i) {
+    auto& [number, delivery] = absent[i];
+    attempt(delivery, [&] {
+      folder_->make_durable();
+      delivery.mirror->stage(headers[number]);
+    });
+    receipts[number] = delivery.receipt;
+  });
   return receipts;
 }
 
