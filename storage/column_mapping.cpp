@@ -4,6 +4,7 @@
 
 #include "tailrace/binlog/column_buffer.hpp"
 #include "tailrace/schema/data_types.hpp"
+#include "tailrace/schema/expression/operations.hpp"
 
 namespace tailrace::storage {
 namespace {
@@ -12,10 +13,6 @@ using binlog::ColumnBuffer;
 using binlog::ColumnView;
 using binlog::Scalar;
 using binlog::Type;
-
-binlog::Int128 power_of_ten(int exponent) {
-  return exponent <= 0 ? 1 : 10 * power_of_ten(exponent - 1);
-}
 
 void widen_into(const ColumnView& stored, ColumnBuffer& out) {
   const Type wanted = out.type();
@@ -30,7 +27,7 @@ void widen_into(const ColumnView& stored, ColumnBuffer& out) {
     }
     return;
   }
-  const binlog::Int128 factor = power_of_ten(wanted.scale - stored.type.scale);
+  const binlog::Int128 factor = ops::power_of_ten(wanted.scale - stored.type.scale);
   binlog::visit(stored.type.scalar, [&]<class From>(From) {
     binlog::visit(wanted.scalar, [&]<class To>(To) {
       if constexpr (!binlog::is_text_v<From> && !binlog::is_text_v<To> &&
@@ -77,7 +74,7 @@ Bounds map_bounds(const Bounds& bounds, Type stored, Type wanted) {
             bounds.has_nulls};
   }
   // A clamped key stays clamped, and a factor past 10^19 clamps every key but zero.
-  const binlog::Int128 factor = power_of_ten(std::min(wanted.scale - stored.scale, 19));
+  const binlog::Int128 factor = ops::power_of_ten(std::min(wanted.scale - stored.scale, 19));
   return {order_key(bounds.min * factor), order_key(bounds.max * factor), bounds.has_nulls};
 }
 

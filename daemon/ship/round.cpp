@@ -1,10 +1,23 @@
 #include "tailrace/daemon/ship/round.hpp"
 
+#include <ranges>
+
 #include "tailrace/daemon/ship/outgoing_log.hpp"
 #include "tailrace/io/parallel.hpp"
 
 namespace tailrace::ship {
 namespace {
+
+/// A log is sent only when those before it have been sent as far as they go, since logs that
+/// follow no other are read in the order of their arrival.
+auto unsent(const Turn& turn, const std::vector<LocalLog>& in_order) {
+  const auto progress = [&turn](const LocalLog& log) -> const Progress& {
+    return turn.progress.at(log.found.id);
+  };
+  return in_order |
+         std::views::take_while([=](const LocalLog& log) { return progress(log).is_current; }) |
+         std::views::filter([=](const LocalLog& log) { return !progress(log).is_complete; });
+}
 
 class Round {
 public:
@@ -42,28 +55,15 @@ public:
   /// The log that `send` will start with, if any. Opening syncs it. Any thread may call this.
   std::unique_ptr<OutgoingLog> open_first(const Turn& turn,
                                           const std::vector<LocalLog>& in_order) const {
-    for (const LocalLog& log : in_order) {
-      if (const Progress& progress = turn.progress.at(log.found.id);
-          !progress.is_current || !progress.is_complete) {
-        return progress.is_current ? open(log, progress) : nullptr;
-      }
-    }
-    return nullptr;
+    auto logs = unsent(turn, in_order);
+    return logs.empty() ? nullptr : open(logs.front(), turn.progress.at(logs.front().found.id));
   }
 
-  /// A log is sent only when those before it have been sent as far as they go, since logs that
-  /// follow no other are read in the order of their arrival.
   void send(Turn& turn, const std::vector<LocalLog>& in_order, std::uint64_t budget_bytes,
             std::size_t budget_logs, std::unique_ptr<OutgoingLog> first) {
     const std::size_t most_awaited = awaited_.size() + budget_logs;
-    for (const LocalLog& log : in_order) {
+    for (const LocalLog& log : unsent(turn, in_order)) {
       Progress& progress = turn.progress.at(log.found.id);
-      if (!progress.is_current) {
-        return;
-      }
-      if (progress.is_complete) {
-        continue;
-      }
       if (budget_bytes == 0 || awaited_.size() == most_awaited) {
         turn.has_more = true;
         return;

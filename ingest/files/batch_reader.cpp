@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <mutex>
-#include <thread>
 
 #include "tailrace/io/parallel.hpp"
 
@@ -95,18 +94,12 @@ void read_in_parallel(BatchReader& reader,
     ++turn;
     turn.notify_all();
   };
-  const auto work = [&] {
+  const std::size_t threads = std::min(io::usable_cores(), max_threads);
+  io::run_in_parallel(threads, threads, [&](std::size_t, std::size_t) {
     while (!is_over) {
       take_one();
     }
-  };
-  {
-    std::vector<std::jthread> others;
-    for (std::size_t i = 1; i < std::min(io::usable_cores(), max_threads); ++i) {
-      others.emplace_back(work);
-    }
-    work();
-  }
+  });
   if (first_failure) {
     std::rethrow_exception(first_failure);
   }
