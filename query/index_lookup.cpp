@@ -80,7 +80,8 @@ std::optional<std::vector<PositionRange>> look_up(const StoredIndex& index,
     for (std::size_t i = 0; i < batch.count(); ++i) {
       total += counts.at<std::int64_t>(batch.row(i));
     }
-    if ((range_count += total) > max_ranges) {
+    range_count += total;
+    if (!are_few()) {
       return;
     }
     const binlog::ColumnView sets = batch.column(row_set_field(table));
