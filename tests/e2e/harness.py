@@ -56,6 +56,15 @@ def table_xml(name, columns, extra="", **attributes):
     return "\n".join([*lines, extra, "</Table>\n"])
 
 
+def import_state(kind, keys):
+    """XML for `table_xml`'s `extra`. `keys` reads "Sym,Venue"."""
+    return f'<ImportState importStateType="{kind}" stateUpdateCall="newRow({keys})"/>'
+
+
+def partition_index(keys):
+    return import_state("ImportStatePartitionIndex", keys)
+
+
 def cmake_setting(name):
     found = re.search(rf"^{name}:\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)
     return found[1] if found else ""

@@ -5,11 +5,11 @@ import random
 
 import pytest
 
-from harness import table_xml
+from harness import import_state, table_xml
 
 DAYS = ["2026-01-01", "2026-01-02"]
 COLUMNS = "Date:String:Partitioning Timestamp:DateTime Sym:String:Grouping N:{} X:double Id:long"
-LAST_BY = '<ImportState importStateType="LastByTableImportState" stateUpdateCall="newRow(Sym,N)"/>'
+LAST_BY = import_state("LastByTableImportState", "Sym,N")
 
 
 class Table:

@@ -9,12 +9,12 @@ from threading import Event
 import pytest
 from fault_tables import ONLY_INGESTION, limited, locations
 
-from harness import table_xml, wait_until
+from harness import partition_index, table_xml, wait_until
 
 SCHEMA = table_xml(
     "Test.Load",
     "Date:String:Partitioning Run:long Number:long Key:String",
-    '<ImportState importStateType="ImportStatePartitionIndex" stateUpdateCall="newRow(Key)"/>',
+    partition_index("Key"),
 )
 TRANSACTION_ROWS = 7
 PRODUCER = r"""

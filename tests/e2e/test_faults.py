@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from fault_tables import ONLY_INGESTION, flip, locations
 
-from harness import table_xml, wait_until
+from harness import partition_index, table_xml, wait_until
 
 COLUMNS = "Date:String:Partitioning Timestamp:DateTime Number:long"
 SCHEMA = table_xml("Test.Rows", COLUMNS)
@@ -159,9 +159,7 @@ def test_old_and_new_log_formats_flow_while_a_conflicting_one_is_held_back(table
 
 
 def test_awkward_partitions_sources_and_keys_stay_distinct_unchanged_and_inside(tailrace):
-    index = (
-        '<ImportState importStateType="ImportStatePartitionIndex" stateUpdateCall="newRow(Key)"/>'
-    )
+    index = partition_index("Key")
     tailrace.deploy(table_xml("Test.Names", "Part:String:Partitioning Key:String", index))
     names = [
         "..",

@@ -8,14 +8,12 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
-from harness import Tailrace, table_xml, wait_until
+from harness import Tailrace, partition_index, table_xml, wait_until
 
 TABLE = "Test.Ticks"
 COLUMNS = "Date:String:Partitioning Timestamp:DateTime Sym:String:Grouping Price:double Id:long"
 DAY1, DAY2, DAY3 = "2024-03-01", "2024-03-02", "2024-03-03"
-INDEXED = """<LoggerListener logFormat="1">
-  <ImportState importStateType="ImportStatePartitionIndex" stateUpdateCall="newRow(Sym)"/>
-</LoggerListener>"""
+INDEXED = f'<LoggerListener logFormat="1">{partition_index("Sym")}</LoggerListener>'
 
 
 def csv(day, ids, symbols="ABC", price=1.5):

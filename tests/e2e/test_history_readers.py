@@ -12,6 +12,7 @@ import pyarrow
 import pyarrow.dataset
 import pyarrow.parquet as pq
 import pytest
+from python_tables import comparable
 
 from harness import CHECKOUT, table_xml
 
@@ -55,13 +56,6 @@ def random_rows(seed, count):
     return pyarrow.table({"Id": range(seed * 10000, seed * 10000 + count), **columns})
 
 
-def comparable(column):
-    if pyarrow.types.is_timestamp(column.type) or pyarrow.types.is_time(column.type):
-        assert column.type.unit == "ns"
-        column = column.cast(pyarrow.int64())
-    return [repr(value) for value in column.to_pylist()]
-
-
 @pytest.fixture(scope="module")
 def history(module_tailrace):
     """The table's folder and its rows. All but the first partition have a column that was added."""
@@ -101,6 +95,7 @@ def test_the_recipe_gives_our_rows(history, reader):
         assert rows["Clock"].equals(expected["Clock"].cast(pyarrow.time64("us"), safe=False))
         expected = expected.drop_columns("Clock")
     for name in expected.column_names:
+        assert getattr(rows[name].type, "unit", "ns") == "ns", name
         assert comparable(rows[name]) == comparable(expected[name]), name
 
 

@@ -112,6 +112,18 @@ def test_an_ordered_scan_that_threads_share_has_every_row_in_order(tailrace):
     assert found.splitlines() == expected.splitlines()
 
 
+def test_an_index_that_threads_search_gives_every_row_of_its_keys(tailrace):
+    tailrace.deploy(table_xml("Shop.Orders", COLUMNS, declared("Lot")))
+    keys = "'S' AS Sym, (range % 20000)::INT AS Lot, (range // 20000 % 2)::INT AS Side"
+    rows = f"SELECT {keys}, range AS Id FROM range(1200000)"
+    tailrace.run("sql", rows, "--into", "Shop.Orders", "--partition", DAY)
+    sql = "SELECT Id FROM Shop.Orders WHERE Lot IN (0, 1, 7777, 19999)"
+    ids = [(n,) for n in range(1_200_000) if n % 20_000 in (0, 1, 7777, 19999)]
+    assert "Data index (Lot)" in notes(tailrace, sql)
+    assert tailrace.sql(sql) == ids
+    assert tailrace.sql(sql + " AND Side = 1") == [(n,) for (n,) in ids if n // 20_000 % 2]
+
+
 def test_an_ordered_scan_can_run_many_times_in_one_query(orders):
     sql = """WITH RECURSIVE steps(n) AS (SELECT 0 UNION ALL
         SELECT n + 1 FROM (FROM Shop.Orders ORDER BY Lot), steps WHERE Lot + n < 3 GROUP BY n)

@@ -3,10 +3,9 @@
 import json
 import subprocess
 
-from harness import table_xml, wait_until
+from harness import import_state, partition_index, table_xml, wait_until
 
 START = "Date:String:Partitioning Timestamp:DateTime Sym:String:Grouping"
-STATE = '<ImportState importStateType="{}" stateUpdateCall="newRow({})"/>'
 
 
 def version(columns, extra=""):
@@ -101,7 +100,7 @@ def test_a_schema_changes_under_load_without_losing_a_row(tailrace):
     wait_for_cause("column 3 is Price (double) in the log and Price (float) in version 2")
     deploy_and_see_rows(second, "old", "new")
     tailrace.run("merge", "Market.Trades", "2024-01-02")
-    index = STATE.format("ImportStatePartitionIndex", "Sym,Price")
+    index = partition_index("Sym,Price")
     deploy_and_see_rows(version("Price:double", renamed + index), "old", "new")
 
     totals = {}
@@ -127,9 +126,9 @@ def test_a_schema_changes_under_load_without_losing_a_row(tailrace):
 
 def test_changing_import_states_rebuilds_them_from_the_rows(tailrace):
     def deploy(index_keys, last_by_keys):
-        states = STATE.format("ImportStatePartitionIndex", index_keys) if index_keys else ""
-        states += STATE.format("io.deephaven.CoreLastByTableImportState", last_by_keys)
-        tailrace.deploy(version("Size:int", states + STATE.format("ImportStateRowCounter", "")))
+        states = partition_index(index_keys) if index_keys else ""
+        states += import_state("io.deephaven.CoreLastByTableImportState", last_by_keys)
+        tailrace.deploy(version("Size:int", states + import_state("ImportStateRowCounter", "")))
         tailrace.run("ingest")
 
     deploy("", "Sym")

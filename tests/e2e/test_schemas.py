@@ -2,10 +2,9 @@
 
 import pytest
 
-from harness import table_xml
+from harness import partition_index, table_xml
 
 COLUMNS = "Date:String:Partitioning Timestamp:DateTime Sym:String Size:int"
-INDEX = '<ImportState importStateType="ImportStatePartitionIndex" stateUpdateCall="newRow({})"/>'
 
 
 def trades(extra="", columns=COLUMNS, name="Market.Trades", **attributes):
@@ -80,8 +79,8 @@ REFUSALS = {
     "there is no function system": listener('<Column name="Size" dbSetter="system(`ls`)"/>'),
     "package or class is not a name": trades('<LoggerListener loggerPackage="a{} int b"/>'),
     "format 1 is already declared": trades('<LogFormat version="1"/><Listener logFormat="1"/>'),
-    "Date is a partitioning column": listener(INDEX.format("Date")),
-    "a table has one partition index": listener(INDEX.format("Sym") + INDEX.format("Size")),
+    "Date is a partitioning column": listener(partition_index("Date")),
+    "a table has one partition index": listener(partition_index("Sym") + partition_index("Size")),
     "must pick a writable partition": trades('<Partitions keyFormula="Sym"/>'),
     "did you mean ${autobalance_single}?": trades(
         '<Partitions keyFormula="${autobalance_singel}"/>'
@@ -188,7 +187,7 @@ def test_add_index_keeps_the_file_as_it_was(tailrace, encoding, line_end):
         return text.replace("\n", line_end).encode(encoding)
 
     def with_keys(keys):
-        state = INDEX.format(keys).replace("/>", " />")
+        state = partition_index(keys).replace("/>", " />")
         state = state.replace(
             "ImportStateP", "com.illumon.iris.db.tables.dataimport.logtailer.ImportStateP"
         )
@@ -213,14 +212,14 @@ def test_add_index_keeps_the_file_as_it_was(tailrace, encoding, line_end):
 def test_an_index_table_neither_takes_nor_hides_rows(tailrace):
     columns = "Date:String:Partitioning InternalPartition:String Sym:String"
     rows = "InternalPartition,Sym\nx,A\n"
-    tailrace.deploy(trades(INDEX.format("Sym")), table_xml("Market.TradesIndex", columns))
+    tailrace.deploy(trades(partition_index("Sym")), table_xml("Market.TradesIndex", columns))
     assert (
         "takes no rows"
         in tailrace.write("Market.TradesIndex", rows, partition="p", status=1).stderr
     )
     tailrace.deploy(table_xml("Market.QuotesIndex", columns))
     tailrace.load("Market.QuotesIndex", rows, partition="p")
-    refused = tailrace.deploy(trades(INDEX.format("Sym"), name="Market.Quotes"), status=1)
+    refused = tailrace.deploy(trades(partition_index("Sym"), name="Market.Quotes"), status=1)
     assert "would hide the rows" in refused.stderr
 
 

@@ -6,6 +6,7 @@ import socket
 import struct
 import time
 
+import pyarrow
 import pytest
 from ship_fleet import COLUMNS, DAY, Fleet, csv_rows, end, feed
 
@@ -143,7 +144,6 @@ def test_a_log_is_known_by_its_id_whatever_became_of_its_files(fleet):
     host.add("feed", 5000, 5010)
     first.rename(host.logs / "renamed")
     second = host.log_files()[0]
-    pyarrow = pytest.importorskip("pyarrow")
     packed = pyarrow.compress(second.read_bytes(), "zstd", asbytes=True)
     host.file("root/logs/old/packed", packed)
     second.unlink()

@@ -13,7 +13,7 @@ from pyspark.sql import datasource as filters
 from pyspark.sql.types import StringType, StructField, StructType
 from python_tables import KINDS, KINDS_XML, TEXTS, random_kinds
 
-from harness import Tailrace, table_xml
+from harness import Tailrace, partition_index, table_xml
 from tailrace import Error, Logger, Unavailable, connect
 from tailrace.spark import TailraceDataSource
 from tailrace.spark.shared_plan import new_filter_file
@@ -97,9 +97,7 @@ def test_a_task_keeps_its_rows_through_ingest_merge_and_purge_but_not_a_replacem
 
 
 def test_locations_that_a_filter_rules_out_get_no_task(tailrace):
-    index = (
-        '<ImportState importStateType="ImportStatePartitionIndex" stateUpdateCall="newRow(Id)"/>'
-    )
+    index = partition_index("Id")
     listener = f'<LoggerListener logFormat="1">{index}</LoggerListener></Table>'
     tailrace.deploy(TRADES.replace("</Table>", listener))
     tailrace.load("Market.Trades", trades_csv([1, 9]), source="a")

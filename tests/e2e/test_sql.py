@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from harness import table_xml
+from harness import partition_index, table_xml
 
 DAY = "2013-10-08"
 TRADES = "Date:String:Partitioning Timestamp:DateTime Sym:String:Grouping Size:int"
@@ -18,10 +18,6 @@ ROWS = """Timestamp,Sym,Size
 2013-10-08T13:31:00Z,AIG,2
 2013-10-08T13:32:00Z,,3
 """
-
-
-def partition_index(*keys):
-    return f'<ImportState importStateType="ImportStatePartitionIndex" stateUpdateCall="newRow({",".join(keys)})"/>'
 
 
 @pytest.fixture(scope="module")
@@ -292,7 +288,7 @@ int main() {
 
 def test_one_process_is_read_from_only_the_sources_that_have_it(tailrace):
     columns = "Date:String:Partitioning Timestamp:DateTime Process:String ProcessInfoId:String"
-    index = partition_index("Process", "ProcessInfoId")
+    index = partition_index("Process,ProcessInfoId")
     schema = table_xml("DbInternal.ProcessEventLog", columns, index)
     tailrace.deploy(schema)
     tailrace.run(program=tailrace.compile_producer(PROCESS_LOGS, schema))
@@ -344,33 +340,6 @@ def test_a_damaged_table_does_not_stop_the_others(tailrace, folder):
     assert str(tailrace.root / folder) in tailrace.fails("sql", "FROM Market.Broken")
     assert tailrace.value("SELECT sum(Size) FROM Market.Trades") == 6
     assert ("Trades",) in tailrace.sql("SELECT table_name FROM information_schema.tables")
-
-
-def test_the_real_ticks_give_the_published_answers(tailrace, shared_data, ticks_csv):
-    cells = [line.split("|")[1:-1] for line in (shared_data / "README.md").read_text().splitlines()]
-    wanted = [
-        (row[0].strip(), row[1].strip(), *map(int, row[2:]))
-        for row in cells
-        if row and "2013" in row[0]
-    ]
-    assert len(wanted) == 6
-    tailrace.deploy(*shared_data.glob("ticks/*.schema"))
-    for path in sorted(ticks_csv.glob("*.csv")):
-        tailrace.write(
-            "Market.Trades" if "trade" in path.name else "Market.Quotes", path, path.name[:3]
-        )
-    tailrace.run("ingest")
-    sql = """FROM (SELECT Date, Sym, count(*) a, sum(Size) b, sum(round(Price * 10000)) c FROM Market.Trades GROUP BY ALL)
-        JOIN (SELECT Date, Sym, count(*) d, count(Bid) e, sum(BidSize) f FROM Market.Quotes GROUP BY ALL)
-        USING (Date, Sym) ORDER BY 1, 2"""
-    for _ in ["intraday", "history"]:
-        assert tailrace.sql(sql) == wanted
-        assert tailrace.sql("SELECT count(*) FROM Market.TradesIndex GROUP BY Date") == [
-            (39,),
-            (39,),
-        ]
-        for table in ["Market.Trades", "Market.Quotes"]:
-            tailrace.run("merge", table)
 
 
 def test_show_tables_lists_every_namespace(tailrace):

@@ -11,14 +11,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from harness import table_xml
+from harness import partition_index, table_xml
 
 COLUMNS = (
     "Date:String:Partitioning Timestamp:DateTime Sym:String:Grouping Venue:String Qty:int"
     " Px:double Id:long Flag:Boolean Amount:BigDecimal(24,2) Weight:float Due:LocalDate Note:String"
 )
-INDEXES = """
-<ImportState importStateType="ImportStatePartitionIndex" stateUpdateCall="newRow(Sym,Venue)"/>
+INDEXES = f"""
+{partition_index("Sym,Venue")}
 <DataIndexes><DataIndex columns="Qty"/><DataIndex columns="Venue,Px"/></DataIndexes>
 """
 DAYS = ["2024-03-01", "2024-03-02", "2024-03-03"]

@@ -100,6 +100,28 @@ TEST_CASE_METHOD(Site, "a backlog goes on in a new file when the last is handed 
   CHECK(rows() == count_from(0, 160'000));
 }
 
+TEST_CASE_METHOD(Site, "past 32 files, a backlog's last file grows and is not handed over") {
+  Feed feed(disk);
+  Daemon daemon(disk);
+  const auto add_and_hand_over = [&] {
+    feed.log(20'000);
+    daemon.take_turn(events_location("feed"));
+    std::vector<io::Path> opened;
+    ingest::LocationIngester& location = *daemon.ingester().known_locations().front();
+    location.end_segment();
+    daemon.process().before_each([&](Operation, const io::Path& path) { opened.push_back(path); });
+    location.start_writeback();
+    daemon.process().before_each({});
+    return opened.size();
+  };
+  for (int file = 1; file < 32; ++file) {
+    REQUIRE(add_and_hand_over() == 1);
+  }
+  CHECK(add_and_hand_over() == 0);
+  CHECK(add_and_hand_over() == 0);
+  CHECK(state().segments.size() == 32);
+}
+
 // On the real disk, since the simulated one's mutex would hide races from ThreadSanitizer.
 TEST_CASE("loggers, the service, requests and queries share a root across threads") {
   constexpr std::int64_t rows_each = 6000;

@@ -1,6 +1,5 @@
 #include <catch2/catch_test_macros.hpp>
 
-#include "tailrace/binlog/string_ids.hpp"
 #include "tailrace/storage/history/parquet_source.hpp"
 #include "tailrace/storage/history/parquet_writer.hpp"
 #include "tailrace/tests/support/random_columns.hpp"
@@ -71,14 +70,7 @@ TEST_CASE("dictionary-coded text reads back") {
     INFO("round " << round);
     binlog::ColumnBuffer buffer({binlog::Scalar::string});
     testing::RandomValues(random).add_to(buffer, round < 2 ? 200000 : random.between(1, 3000));
-    const ColumnView plain = buffer.view();
-    binlog::StringIds ids(plain.type);
-    std::vector<std::uint32_t> codes(plain.rows);
-    ids.ids_of(plain, codes.data());
-    const ColumnView entries = ids.entries();
-    check_round_trip({plain.type, plain.rows, plain.validity, 0, entries.values, entries.offsets,
-                      reinterpret_cast<const char*>(codes.data()), sizeof codes[0], entries.rows},
-                     schema::Codec::zstd, random);
+    check_round_trip(testing::dictionary_coded(buffer.view()).view, schema::Codec::zstd, random);
   }
 }
 

@@ -3,7 +3,6 @@
 #include <mutex>
 #include <numeric>
 
-#include "tailrace/binlog/string_ids.hpp"
 #include "tailrace/merge/row_hashes.hpp"
 #include "tailrace/merge/sorting/row_sorter.hpp"
 #include "tailrace/schema/declarations.hpp"
@@ -14,6 +13,7 @@ namespace tailrace::merge {
 namespace {
 
 using binlog::ColumnView;
+using testing::dictionary_coded;
 using testing::Random;
 using Texts = std::vector<std::string>;
 
@@ -32,18 +32,6 @@ std::weak_ordering compare(const ColumnView& column, std::size_t a, std::size_t 
       return x <=> y;
     }
   });
-}
-
-storage::MappedColumn dictionary_coded(ColumnView column) {
-  const auto owner = std::make_shared<std::pair<binlog::StringIds, std::vector<std::uint32_t>>>(
-      column.type, column.rows);
-  owner->first.ids_of(column, owner->second.data());
-  owner->first.id_of("unused");
-  const ColumnView entries = owner->first.entries();
-  return {{column.type, column.rows, column.validity, column.validity_offset, entries.values,
-           entries.offsets, reinterpret_cast<const char*>(owner->second.data()),
-           sizeof(std::uint32_t), entries.rows},
-          owner};
 }
 
 /// A random table, and its rows in row order.

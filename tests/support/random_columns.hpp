@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "tailrace/binlog/column_buffer.hpp"
+#include "tailrace/binlog/string_ids.hpp"
+#include "tailrace/storage/column_mapping.hpp"
 #include "tailrace/tests/support/simulated_random.hpp"
 
 namespace tailrace::testing {
@@ -80,6 +82,19 @@ private:
   std::uint64_t null_rarity_;
   std::uint64_t last_ = 1ULL << 63U;
 };
+
+/// The same text, as codes into a dictionary that also has an entry which no row uses.
+inline storage::MappedColumn dictionary_coded(binlog::ColumnView column) {
+  const auto owner = std::make_shared<std::pair<binlog::StringIds, std::vector<std::uint32_t>>>(
+      column.type, column.rows);
+  owner->first.ids_of(column, owner->second.data());
+  owner->first.id_of("unused");
+  const binlog::ColumnView entries = owner->first.entries();
+  return {{column.type, column.rows, column.validity, column.validity_offset, entries.values,
+           entries.offsets, reinterpret_cast<const char*>(owner->second.data()),
+           sizeof(std::uint32_t), entries.rows},
+          owner};
+}
 
 /// Equal exactly when the values are, bit for bit.
 inline std::vector<std::string> exact_texts(const binlog::ColumnView& column) {
