@@ -27,7 +27,7 @@ def positive(text: str) -> int:
 
 
 def parse_options() -> argparse.Namespace:
-    listing = [f"  {name:12} {goal.__doc__}" for name, goal in GOALS.items()]
+    listing = [f"  {name:14} {str(goal.__doc__).splitlines()[0]}" for name, goal in GOALS.items()]
     parser = argparse.ArgumentParser(
         prog="./dev bench",
         description="Times Tailrace beside its peers on the same rows, and compares the answers.",
