@@ -18,8 +18,8 @@ namespace tailrace::query {
 namespace {
 
 struct ExtremeSoFar {
-  double value;
-  bool is_set;
+  double value = std::numeric_limits<double>::quiet_NaN();
+  bool is_set = false;
 };
 
 // NOLINTBEGIN(readability-identifier-naming): DuckDB calls them by these names
@@ -32,10 +32,15 @@ template <class Operator> struct Arithmetic {
 
 /// NaN is above every number.
 template <bool IsMax> struct Extreme {
-  static void take(ExtremeSoFar& state, double value) {
-    const bool is_beyond = IsMax ? value > state.value || std::isnan(value)
-                                 : value < state.value || std::isnan(state.value);
-    if (!state.is_set || is_beyond) [[unlikely]] {
+  /// False when either is NaN, so that one comparison settles most rows.
+  static bool is_within(ExtremeSoFar state, double value) {
+    return IsMax ? value <= state.value : value >= state.value;
+  }
+  [[gnu::always_inline]] static void take(ExtremeSoFar& state, double value) {
+    if (is_within(state, value)) [[likely]] {
+      return;
+    }
+    if (!state.is_set || !std::isnan(IsMax ? state.value : value)) {
       state = {value, true};
     }
   }
@@ -68,12 +73,10 @@ template <bool IsMax> struct Extreme {
   static void update(duckdb::Vector* values, duckdb::AggregateInputData& data, duckdb::idx_t inputs,
                      duckdb::data_ptr_t state, duckdb::idx_t rows) {
     const ExtremeSoFar so_far = *reinterpret_cast<const ExtremeSoFar*>(state);
-    if (so_far.is_set && values->GetVectorType() == duckdb::VectorType::FLAT_VECTOR) {
+    if (values->GetVectorType() == duckdb::VectorType::FLAT_VECTOR) {
       const std::span all(duckdb::FlatVector::GetData<double>(*values), rows);
-      const auto is_within = [&](double value) {
-        return IsMax ? value <= so_far.value : value >= so_far.value;
-      };
-      if (std::ranges::count_if(all, is_within) == std::ssize(all)) {
+      const auto is_old = [&](double value) { return is_within(so_far, value); };
+      if (std::ranges::count_if(all, is_old) == std::ssize(all)) {
         return;
       }
     }

@@ -5,6 +5,7 @@ import datetime
 import io
 import zoneinfo
 
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -361,3 +362,13 @@ def test_min_and_max_of_doubles_see_one_late_value(tailrace, late, expected):
     values = f"SELECT if(range = 70001, {late}::DOUBLE, range % 10) AS x FROM range(100000)"
     rows = tailrace.sql(f"SELECT min(x)::TEXT AS low, max(x)::TEXT AS high FROM ({values})")
     assert rows == [tuple(expected)]
+
+
+def test_grouped_min_and_max_of_doubles_are_duckdbs_in_every_order(tailrace):
+    special = "[NULL, 'nan', '-inf', '-1', '2.5', 'inf']::DOUBLE[]"
+    query = (
+        "SELECT g, min(x)::TEXT AS low, max(x)::TEXT AS high FROM ("
+        f"SELECT range // 3 AS g, ({special})[1 + g // [1, 6, 36][1 + range % 3] % 6] AS x"
+        " FROM range(648)) GROUP BY g ORDER BY g"
+    )
+    assert tailrace.sql(query) == duckdb.execute(query).fetchall()
