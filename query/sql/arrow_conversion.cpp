@@ -7,6 +7,7 @@
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+#include <arrow/util/align_util.h>
 #include <arrow/util/byte_size.h>
 #include <duckdb.h>
 #include <duckdb/common/arrow/arrow_appender.hpp>
@@ -30,7 +31,14 @@ constexpr std::int64_t min_streamed_rows = 2048;
 constexpr std::int64_t max_streamed_rows = 65536;
 constexpr std::int64_t streamed_batch_bytes = 1536 << 10;
 
-/// Turns batches of one schema into chunks, which point into them.
+/// Flight leaves buffers where they lay in the message, and DuckDB reads them as aligned values.
+ArrowBatch aligned(const ArrowBatch& batch) {
+  return batch ? arrow_value(arrow::util::EnsureAlignment(batch, arrow::util::kValueAlignment,
+                                                          arrow::default_memory_pool()))
+               : nullptr;
+}
+
+/// Turns aligned batches of one schema into chunks, which point into them.
 class ChunkImport {
 public:
   ChunkImport(Session session, const arrow::Schema& schema) : session_(std::move(session)) {
@@ -85,7 +93,7 @@ protected:
   duckdb::unique_ptr<duckdb::DataChunk> FetchInternal() override {
     while (batch_ == nullptr || taken_ >= batch_->num_rows()) {
       taken_ = 0;
-      batch_ = is_over_ ? nullptr : rows_.next();
+      batch_ = is_over_ ? nullptr : aligned(rows_.next());
       is_over_ = batch_ == nullptr;
       if (is_over_) {
         return nullptr;
@@ -122,7 +130,8 @@ duckdb::child_list_t<duckdb::Value> row_values(Session& session, const ArrowBatc
           arrow::timestamp(static_cast<const arrow::TimestampType&>(*field->type()).unit()));
     }
   }
-  const auto chunk = ChunkImport(session, arrow::Schema(fields)).convert(*batch);
+  const ArrowBatch row = aligned(batch);
+  const auto chunk = ChunkImport(session, arrow::Schema(fields)).convert(*row);
   duckdb::child_list_t<duckdb::Value> values;
   for (std::size_t i = 0; i < fields.size(); ++i) {
     values.emplace_back(fields[i]->name(), chunk->GetValue(i, 0));

@@ -197,7 +197,7 @@ Result run_statement(duckdb::Connection& connection, const duckdb::SQLStatement&
   auto result = std::make_shared<Result::State>(std::make_shared<ScanLog>(), connection.context);
   SessionContext::of(*result->context).log = result->log;
   result->rows = with_plain_errors(
-      [&] { return run_until_rows(connection, statement.Copy(), std::move(values)); });
+      [&] { return with_causes(run_until_rows(connection, statement.Copy(), std::move(values))); });
   if (result->rows->HasError()) {
     throw to_error(result->rows->GetErrorObject());
   }

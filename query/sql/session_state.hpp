@@ -46,6 +46,9 @@ using ParameterValues = duckdb::case_insensitive_map_t<duckdb::BoundParameterDat
 Result run_statement(duckdb::Connection& connection, const duckdb::SQLStatement& statement,
                      ParameterValues values = {});
 
+/// The same rows. A stream that fails on another thread gives the cause, not "Interrupted!".
+duckdb::unique_ptr<duckdb::QueryResult> with_causes(duckdb::unique_ptr<duckdb::QueryResult> rows);
+
 /// DuckDB's failure as ours.
 Error to_error(const duckdb::ErrorData& error);
 

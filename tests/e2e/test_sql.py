@@ -3,6 +3,8 @@
 import csv
 import datetime
 import io
+import subprocess
+import time
 import zoneinfo
 
 import duckdb
@@ -10,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from harness import partition_index, table_xml
+from harness import BIN, PATIENCE_SECONDS, partition_index, table_xml
 
 DAY = "2013-10-08"
 TRADES = "Date:String:Partitioning Timestamp:DateTime Sym:String:Grouping Size:int"
@@ -183,6 +185,23 @@ def test_a_failure_after_the_first_rows_is_still_a_failure(trades, name):
         "SELECT CASE WHEN i < 3000000 THEN true ELSE error('too late') END FROM range(3000001) t(i)"
     )
     assert b"too late" in trades.fails("sql", sql, "--format", name, text=False)
+
+
+def test_a_failure_while_the_reader_pauses_names_its_cause(trades):
+    def start(key):
+        late = "error(coalesce(sleep_ms(200 + i - i)::TEXT, 'too late'))"
+        rows = "SELECT range AS i FROM range(300000) GROUP BY 1"
+        sql = f"SELECT repeat(i::TEXT, 200), if(i = {key}, {late}, i) FROM ({rows})"
+        command = [BIN / "tailrace", "sql", sql, "--format", "csv"]
+        pipe = subprocess.PIPE
+        return subprocess.Popen(command, env=trades.env, stdout=pipe, stderr=pipe)
+
+    # Only a failure on another thread than the reader's is at risk, and which one fails is chance.
+    for _ in range(4):
+        queries = [start(key) for key in [7, 12345, 99999] * 2]
+        time.sleep(0.8)
+        for query in queries:
+            assert b"too late" in query.communicate(timeout=PATIENCE_SECONDS)[1]
 
 
 def test_a_long_table_says_that_it_is_cut(trades):
